@@ -1,0 +1,15 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# One test program from every source under `folder`, linked to the remaining arguments.
+function(leadline_test name folder)
+  leadline_sources(sources ${folder})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE GTest::gmock_main ${ARGN})
+  target_compile_options(${name} PRIVATE -O1)
+  target_precompile_headers(${name} PRIVATE <gmock/gmock.h> <Eigen/Core> <absl/status/statusor.h>
+                            <google/protobuf/message.h>)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+leadline_test(core_tests core leadline_core)
