@@ -10,6 +10,7 @@ include(cmake/targets.cmake)
 # Dependencies point one way: clients -> proto <- core <- server.
 add_subdirectory(proto)
 add_subdirectory(core)
+add_subdirectory(clients)
 
 if(LEADLINE_TESTS)
   enable_testing()
