@@ -1,0 +1,80 @@
+"""The client of Leadline, which tells a lab which experiment to run next.
+
+lab = leadline.connect("localhost:50051")
+campaign = lab.campaign("suzuki", maximize="yield", parameters={"temp": (20.0, 90.0)})
+trial = campaign.suggest()
+campaign.tell(trial, {"yield": 71.2})
+"""
+
+from leadline.algorithms import Algorithm, Option
+from leadline.campaign import Campaign
+from leadline.datasets import Column, Dataset
+from leadline.errors import (
+    Cancelled,
+    Conflict,
+    Exhausted,
+    Finished,
+    InvalidArgument,
+    LeadlineError,
+    LeadlineWarning,
+    NotFound,
+    ResourceExhausted,
+    Unavailable,
+)
+from leadline.files import File
+from leadline.findings import Added, Best, Objective, OutputReport, Prediction, Report, Status
+from leadline.jobs import Job
+from leadline.lab import Lab, connect
+from leadline.models import FitReport, Model
+from leadline.parameters import Choice, Range
+from leadline.trials import (
+    Amendment,
+    Batch,
+    Expectation,
+    Experiment,
+    Reading,
+    Suggestion,
+    Trial,
+    Trials,
+)
+
+__all__ = [
+    "Added",
+    "Algorithm",
+    "Amendment",
+    "Batch",
+    "Best",
+    "Campaign",
+    "Cancelled",
+    "Choice",
+    "Column",
+    "Conflict",
+    "Dataset",
+    "Exhausted",
+    "Expectation",
+    "Experiment",
+    "File",
+    "Finished",
+    "FitReport",
+    "InvalidArgument",
+    "Job",
+    "Lab",
+    "LeadlineError",
+    "LeadlineWarning",
+    "Model",
+    "NotFound",
+    "Objective",
+    "Option",
+    "OutputReport",
+    "Prediction",
+    "Range",
+    "Reading",
+    "Report",
+    "ResourceExhausted",
+    "Status",
+    "Suggestion",
+    "Trial",
+    "Trials",
+    "Unavailable",
+    "connect",
+]

@@ -1,0 +1,87 @@
+"""The algorithms and their options, as the API's descriptors declare them."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from google.protobuf import json_format, message_factory
+from google.protobuf.any_pb2 import Any as AnyMessage
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+
+from leadline import errors, v1
+from leadline.v1 import option_pb2
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    help: str
+    default: str
+    """Empty when the algorithm works the value out from the data."""
+    allowed: str
+    """The range or the choices, in words."""
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    service: str
+    options: dict[str, Option]
+
+
+def _option(field: FieldDescriptor) -> Option:
+    extensions: Any = field.GetOptions().Extensions
+    rule = extensions[option_pb2.rule]
+    bounds = {"above": "above", "min": "at least", "max": "at most"}
+    allowed = [f"{word} {getattr(rule, k):g}" for k, word in bounds.items() if rule.HasField(k)]
+    return Option(field.name, rule.help, rule.default_value, ", ".join([*allowed, *rule.choices]))
+
+
+@functools.cache
+def _declarations() -> dict[str, tuple[str, Descriptor, Any]]:
+    """For each algorithm: its service, that service's Fit request, and its options message."""
+    return {
+        field.name: (service.name, method.input_type, field.message_type)
+        for file in v1.FILES
+        for service in file.services_by_name.values()
+        for method in service.methods
+        if method.name == "Fit"
+        for field in method.input_type.oneofs_by_name["algorithm"].fields
+    }
+
+
+def catalog() -> dict[str, Algorithm]:
+    return {
+        name: Algorithm(name, service, {field.name: _option(field) for field in options.fields})
+        for name, (service, _, options) in _declarations().items()
+    }
+
+
+def fit_request(algorithm: str, options: Mapping[str, object]) -> tuple[str, Any]:
+    """The method that fits `algorithm`, and its request with the options filled in."""
+    if algorithm not in _declarations():
+        raise errors.unknown("algorithm", algorithm, _declarations())
+    service, request_type, options_type = _declarations()[algorithm]
+    request = message_factory.GetMessageClass(request_type)()
+    chosen = getattr(request, algorithm)
+    chosen.SetInParent()
+    for name, value in options.items():
+        if name not in options_type.fields_by_name:
+            raise errors.unknown(f"{algorithm} option", name, list(options_type.fields_by_name))
+        plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        try:
+            json_format.ParseDict({name: list(plain) if type(plain) is tuple else plain}, chosen)
+        except json_format.ParseError as failure:
+            raise errors.InvalidArgument(f"{name}={value!r}: {failure}") from None
+    return f"{service}.Fit", request
+
+
+def recorded_options(algorithm: str, packed: AnyMessage) -> dict[str, Any]:
+    """A model's options as keywords for `fit`. Empty if the algorithm is unknown here."""
+    if algorithm not in _declarations():
+        return {}
+    options = message_factory.GetMessageClass(_declarations()[algorithm][2])()
+    packed.Unpack(options)
+    return json_format.MessageToDict(options, preserving_proto_field_name=True)

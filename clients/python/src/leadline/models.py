@@ -1,0 +1,140 @@
+"""Stored models."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from leadline import _columns, _tables, algorithms, datasets, files
+from leadline._columns import Columns
+from leadline._packed import Array
+from leadline._times import moment
+from leadline._transport import Transport, new_request_id
+from leadline.datasets import Dataset, TableLike
+from leadline.errors import LeadlineWarning, positive
+from leadline.v1 import model_pb2 as pb
+
+
+@dataclass(frozen=True)
+class FitReport:
+    converged: bool
+    summary: str
+    metrics: dict[str, float]
+    loss_curve: list[float]
+    warnings: list[str]
+    details: dict[str, str]
+
+
+class Model:
+    """One version of a model. It goes on meaning that version when newer ones are fitted."""
+
+    def __init__(
+        self, transport: Transport, message: pb.ModelVersion, progress: bool | None
+    ) -> None:
+        self._transport = transport
+        self._progress = progress
+        self.name = message.name
+        self.version = message.version
+        self.aliases = list(message.aliases)
+        self.algorithm = message.algorithm
+        self.options = algorithms.recorded_options(message.algorithm, message.options)
+        self.seed = message.seed
+        self.data_fingerprint = message.data_fingerprint
+        self.rows = message.rows
+        self.inputs = datasets.describe_columns(message.schema.inputs)
+        self.targets = list(message.schema.targets)
+        self.outputs = {output.name: output.help for output in message.schema.outputs}
+        self.bytes = message.bytes
+        self.created_at = moment(message.created_at)
+        self.expires_at = moment(message.expires_at)
+        report = message.report
+        self.report = FitReport(
+            report.converged,
+            report.summary,
+            dict(report.metrics),
+            list(report.loss_curve),
+            list(report.warnings),
+            dict(report.details),
+        )
+
+    @property
+    def reference(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def __repr__(self) -> str:
+        return f"<Model {self.reference}: {self.algorithm} on {self.rows} rows>"
+
+    def predict(self, table: TableLike, outputs: str | Sequence[str] = ()) -> dict[str, Array]:
+        """An array for each output, with a row for each row of `table`.
+
+        Columns are matched by name; an array's are taken in the order of `inputs`. `outputs`
+        chooses among `self.outputs`.
+        """
+        request = pb.PredictRequest(model=self.reference, outputs=files.listed(outputs))
+        with datasets.attached(self._transport, self._inputs(table), request.data, self._progress):
+            runs = self._transport.download(
+                "ModelService.PredictStream", request, pb.PredictResponse
+            )
+        _warn(runs)
+        return _tables.take_arrays(run.outputs for run in runs)
+
+    def sample(
+        self, count: int = 1, at: TableLike = None, *, seed: int = 0, noisy: bool = False
+    ) -> dict[str, Array]:
+        """For each target, joint draws as an array of shape (count, rows of `at`).
+
+        With `noisy`, the draws are readings, with their measurement noise.
+        """
+        request = pb.SampleRequest(
+            model=self.reference, count=positive(count, "count"), seed=seed, noisy=noisy
+        )
+        source = {} if at is None else self._inputs(at)
+        with datasets.attached(self._transport, source, request.data, self._progress):
+            runs = self._transport.download("ModelService.SampleStream", request, pb.SampleResponse)
+        _warn(runs)
+        draws = _tables.take_arrays(run.samples for run in runs)
+        return {name: np.swapaxes(values, 0, 1) for name, values in draws.items()}
+
+    def set_alias(self, alias: str) -> None:
+        """Makes "name@alias" mean this version."""
+        self._alias(alias, remove=False)
+
+    def remove_alias(self, alias: str) -> None:
+        self._alias(alias, remove=True)
+
+    def export(self, path: files.PathLike) -> None:
+        """Writes a file that `Lab.import_model` reads."""
+        request = pb.ExportModelRequest(model=self.reference)
+        chunks = self._transport.download("ModelService.Export", request, pb.ExportModelResponse)
+        with Path(path).expanduser().open("wb") as file:
+            file.writelines(chunk.content for chunk in chunks)
+
+    def delete(self) -> None:
+        """Deletes this version. `Lab.delete_model` can delete them all."""
+        delete(self._transport, self.reference)
+
+    def _alias(self, alias: str, remove: bool) -> None:
+        request = pb.SetAliasRequest(
+            model=self.reference, alias=alias, remove=remove, request_id=new_request_id()
+        )
+        reply = self._transport.call("ModelService.SetAlias", request, pb.ModelResponse)
+        self.aliases = list(reply.model.aliases)
+
+    def _inputs(self, table: TableLike) -> Columns | files.File | Dataset:
+        if isinstance(table, Dataset):
+            return table
+        if file := files.as_file(table):
+            return file
+        return _columns.typed(_columns.select(table, [column.name for column in self.inputs]))
+
+
+def delete(transport: Transport, reference: str) -> int:
+    request = pb.DeleteModelRequest(model=reference, request_id=new_request_id())
+    return transport.call("ModelService.Delete", request, pb.DeleteModelResponse).versions
+
+
+def _warn(runs: Sequence[pb.PredictResponse | pb.SampleResponse]) -> None:
+    for warning in dict.fromkeys(warning for run in runs for warning in run.warnings):
+        warnings.warn(warning, LeadlineWarning, stacklevel=3)
