@@ -1,0 +1,20 @@
+// A few results leave the hyperparameters wide open, and any one choice is overconfident. So the
+// surrogate keeps several draws from their posterior, and moves them on after each new result.
+#pragma once
+
+#include <vector>
+
+#include "core/base/random.h"
+#include "core/campaign/effort.h"
+#include "core/campaign/surrogate/evidence.h"
+
+namespace leadline::campaign {
+
+// The most probable hyperparameters near `start`, in the prior's coordinates.
+Vector MostProbable(Evidence& evidence, Vector start, int evaluations, CutOff& cut_off);
+
+// Moves each draw by `rounds` steps of Hamiltonian Monte Carlo (Neal, 2011).
+void MoveDraws(Evidence& evidence, std::vector<Vector>& draws, int rounds, Random& random,
+               CutOff& cut_off);
+
+}  // namespace leadline::campaign
