@@ -1,0 +1,128 @@
+#include "core/data/scanner.h"
+
+#include <fast_float/fast_float.h>
+
+#include <cmath>
+
+#include "absl/strings/str_replace.h"
+#include "core/data/cell.h"
+
+namespace leadline {
+namespace {
+
+std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
+  while (!text.empty()) {
+    if (is_space(text.front())) {
+      text.remove_prefix(1);
+    } else if (is_space(text.back())) {
+      text.remove_suffix(1);
+    } else if (text.starts_with(kNoBreakSpace)) {
+      text.remove_prefix(kNoBreakSpace.size());
+    } else if (text.ends_with(kNoBreakSpace)) {
+      text.remove_suffix(kNoBreakSpace.size());
+    } else {
+      break;
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string_view Scanner::Field() {
+  const char* const start = SkipSpaces(at_);
+  std::string_view field;
+  if (start == end_ || *start != '"' || !TakeQuoted(start, field)) {
+    const char* stop = start;
+    while (!EndsField(stop)) {
+      ++stop;
+    }
+    field = {start, stop};
+    TakeFieldEnd(stop);
+  }
+  field = Trimmed(field);
+  return field.starts_with('\'') && LooksLikeFormula(field) ? field.substr(1) : field;
+}
+
+[[gnu::flatten]] bool Scanner::TakeNumber(char decimal_mark, double& number) {
+  const auto result = fast_float::from_chars_advanced(
+      at_, end_, number, fast_float::parse_options(fast_float::general, decimal_mark));
+  if (result.ec != std::errc() || !EndsField(result.ptr) || !std::isfinite(number) ||
+      decimal_mark == separator_) {
+    return false;
+  }
+  TakeFieldEnd(result.ptr);
+  return true;
+}
+
+bool Scanner::TakeEmptyRecord() {
+  const char* at = SkipSpaces(at_);
+  while (true) {
+    if (std::string_view(at, end_).starts_with("\"\"")) {
+      at = SkipSpaces(at + 2);
+    }
+    if (!EndsField(at)) {
+      return false;
+    }
+    if (at == end_ || *at != separator_) {
+      TakeFieldEnd(at);
+      return true;
+    }
+    at = SkipSpaces(at + 1);
+  }
+}
+
+const char* Scanner::SkipSpaces(const char* at) const {
+  while (at < end_ && (*at == ' ' || *at == '\t') && *at != separator_) {
+    ++at;
+  }
+  return at;
+}
+
+bool Scanner::TakeQuoted(const char* open, std::string_view& field) {
+  bool doubled = false;
+  int64_t lines = 0;
+  const char* close = open + 1;
+  for (; close < end_; ++close) {
+    const bool has_next = close + 1 < end_;
+    if (*close == '"') {
+      if (!has_next || close[1] != '"') {
+        break;
+      }
+      doubled = true;
+      ++close;
+    } else if (*close == '\n' || (*close == '\r' && !(has_next && close[1] == '\n'))) {
+      ++lines;
+    }
+  }
+  if (close == end_) {
+    unclosed_quote_ = true;
+    return false;
+  }
+  const char* const after = SkipSpaces(close + 1);
+  if (!EndsField(after)) {
+    return false;
+  }
+  field = {open + 1, close};
+  if (doubled || lines > 0) {
+    unescaped_ = absl::StrReplaceAll(absl::string_view(field.data(), field.size()),
+                                     {{"\"\"", "\""}, {"\r\n", "\n"}, {"\r", "\n"}});
+    field = unescaped_;
+  }
+  lines_ += lines;
+  TakeFieldEnd(after);
+  return true;
+}
+
+void Scanner::TakeFieldEnd(const char* at) {
+  record_ended_ = at == end_ || *at != separator_;
+  if (at < end_) {
+    lines_ += record_ended_ ? 1 : 0;
+    at += *at == '\r' && at + 1 < end_ && at[1] == '\n' ? 2 : 1;
+  }
+  at_ = at;
+}
+
+}  // namespace leadline
