@@ -1,0 +1,24 @@
+#include "core/catalog/catalog.h"
+
+#include "core/base/spelling.h"
+#include "core/base/status.h"
+
+namespace leadline {
+
+const std::vector<Algorithm>& Catalog() {
+  static const std::vector<Algorithm> catalog = {};
+  return catalog;
+}
+
+absl::StatusOr<const Algorithm*> FindAlgorithm(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : Catalog()) {
+    if (algorithm.name == name) {
+      return &algorithm;
+    }
+    names.push_back(algorithm.name);
+  }
+  return InvalidArgument("there is no algorithm %s%s", Quoted(name), DidYouMean(name, names));
+}
+
+}  // namespace leadline

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "core/base/context.h"
+#include "core/data/table.h"
+#include "core/model/learner.h"
+#include "leadline/v1/job.pb.h"
+#include "leadline/v1/model.pb.h"
+
+namespace leadline {
+
+struct FitResult {
+  std::shared_ptr<const Model> model;
+  // All but what the registry gives it: the name, version, aliases, size and times.
+  v1::ModelVersion version;
+};
+
+// The one path by which every algorithm is fitted. Making a plan is quick, and finds the mistakes
+// in a request; running it does the work.
+class FitPlan {
+ public:
+  // Takes the targets, features and seed from `spec`. `algorithm` must outlive the plan.
+  static absl::StatusOr<FitPlan> Of(const Algorithm& algorithm,
+                                    const google::protobuf::Message& options,
+                                    const v1::FitSpec& spec, std::shared_ptr<const Table> table);
+
+  // The most bytes that Run will use, beside the table.
+  [[nodiscard]] int64_t memory() const { return memory_; }
+
+  // The seed is the spec's, whatever `context` holds. A model that is not finite is refused.
+  [[nodiscard]] absl::StatusOr<FitResult> Run(Context context) const;
+
+ private:
+  FitPlan() = default;
+
+  const Algorithm* algorithm_ = nullptr;
+  std::shared_ptr<google::protobuf::Message> options_;
+  std::shared_ptr<const Table> table_;
+  TrainingData data_;
+  int64_t seed_ = 0;
+  int64_t memory_ = 0;
+};
+
+}  // namespace leadline

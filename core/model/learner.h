@@ -1,0 +1,111 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/base/context.h"
+#include "core/data/table.h"
+#include "core/model/model.h"
+
+namespace leadline {
+
+// A table with at least one row, and the part that each of its columns plays.
+struct TrainingData {
+  const Table* table = nullptr;
+  std::vector<const Column*> features;
+  std::vector<const Column*> targets;
+};
+
+struct Fitted {
+  std::shared_ptr<const Model> model;
+  v1::Report report;
+};
+
+// An algorithm. It holds no state. Callers fit through core/model/fit_plan.h, so `options` is
+// always of the right type, checked, and with its defaults filled in.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  // An empty message of the type that holds its options.
+  [[nodiscard]] virtual const google::protobuf::Message& options() const = 0;
+
+  // The most bytes that Fit will use beside the table. It is quick, and refuses whatever can be
+  // seen to be unfit before the work starts.
+  [[nodiscard]] virtual absl::StatusOr<int64_t> EstimateMemory(
+      const TrainingData& data, const google::protobuf::Message& options) const = 0;
+
+  [[nodiscard]] virtual absl::StatusOr<Fitted> Fit(const TrainingData& data,
+                                                   const google::protobuf::Message& options,
+                                                   const Context& context) const = 0;
+
+  // `saved` is untrusted. Anything but a valid result of Model::Save is DATA_LOSS.
+  [[nodiscard]] virtual absl::StatusOr<std::shared_ptr<const Model>> Load(
+      std::string_view saved) const = 0;
+};
+
+// A learner in terms of its own messages.
+template <typename Options, typename State>
+class TypedLearner : public Learner {
+ public:
+  [[nodiscard]] const Options& options() const final { return Options::default_instance(); }
+
+  [[nodiscard]] absl::StatusOr<int64_t> EstimateMemory(
+      const TrainingData& data, const google::protobuf::Message& options) const final {
+    return Admit(data, static_cast<const Options&>(options));
+  }
+
+  [[nodiscard]] absl::StatusOr<Fitted> Fit(const TrainingData& data,
+                                           const google::protobuf::Message& options,
+                                           const Context& context) const final {
+    return Train(data, static_cast<const Options&>(options), context);
+  }
+
+  [[nodiscard]] absl::StatusOr<std::shared_ptr<const Model>> Load(
+      std::string_view saved) const final {
+    State state;
+    if (!state.ParseFromArray(saved.data(), static_cast<int>(saved.size()))) {
+      return absl::DataLossError("the saved model is damaged: it cannot be parsed");
+    }
+    auto model = Restore(std::move(state));
+    if (!model.ok()) {
+      return absl::DataLossError("the saved model is damaged: " +
+                                 std::string(model.status().message()));
+    }
+    return model;
+  }
+
+ private:
+  // EstimateMemory, Fit and Load, in that order.
+  [[nodiscard]] virtual absl::StatusOr<int64_t> Admit(const TrainingData& data,
+                                                      const Options& options) const = 0;
+  [[nodiscard]] virtual absl::StatusOr<Fitted> Train(const TrainingData& data,
+                                                     const Options& options,
+                                                     const Context& context) const = 0;
+  [[nodiscard]] virtual absl::StatusOr<std::shared_ptr<const Model>> Restore(State state) const = 0;
+};
+
+// What an algorithm can do, for the checks that all share and for the conformance suite.
+struct Capabilities {
+  // Its targets are numbers.
+  bool regression = false;
+  bool several_targets = false;
+  bool samples = false;
+  // A row's prediction does not depend on the rows around it. Not so for models of sequences.
+  bool independent_rows = true;
+};
+
+// A row of the catalog.
+struct Algorithm {
+  // Also the name of its field in its family's Fit request.
+  std::string name;
+  std::shared_ptr<const Learner> learner;
+  Capabilities capabilities;
+};
+
+}  // namespace leadline

@@ -1,0 +1,23 @@
+// Options are declared once, by the OptionRule on each field. These read those declarations.
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace leadline {
+
+// Fills in each default, and refuses a value that breaks its rule, by name.
+absl::Status ResolveOptions(google::protobuf::Message& options);
+
+// An option that is set to the name of a column, which is then not a feature.
+struct ColumnOption {
+  std::string option;
+  std::string column;
+};
+std::vector<ColumnOption> ColumnOptions(const google::protobuf::Message& options);
+
+}  // namespace leadline
