@@ -142,7 +142,7 @@ class Campaign:
         actual: Values | None = None,
         labels: Labels | None = None,
     ) -> Trial:
-        """Corrects a trial's result. Its `history` keeps what it said before."""
+        """Corrects what it names, and keeps the rest. `history` keeps what the trial said."""
         measured = None if results is None else self._named(results)
         result = trials.result(outcome, measured, actual, labels)
         return self._amend(trial, pb.AmendRequest(result=result, reason=reason))

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -62,13 +63,9 @@ class Dataset:
         self._transport.call("DatasetService.Delete", request, pb.DeleteDatasetResponse)
 
 
-def _size(stream: BinaryIO) -> int:
-    return stream.seek(0, io.SEEK_END)
-
-
 def chunks(stream: BinaryIO, label: str, progress: bool | None) -> Iterator[bytes]:
     """The stream from its start. An empty one has one chunk."""
-    size = _size(stream)
+    size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
     with _progress.bar(label, size, progress) as bar:
         for _ in range(0, max(size, 1), CHUNK_BYTES):
@@ -103,7 +100,11 @@ def upload(
                 yield request
                 bar.update(rows.stop - rows.start)
 
-    reply = transport.upload("DatasetService.Upload", requests, pb.UploadResponse)
+    reply = transport.upload(
+        "DatasetService.Upload",
+        lambda: itertools.chain(requests(), [pb.UploadRequest(last=True)]),
+        pb.UploadResponse,
+    )
     return Dataset(transport, reply.dataset)
 
 

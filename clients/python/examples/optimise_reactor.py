@@ -1,0 +1,46 @@
+"""Drives a campaign against the simulated reactor.
+
+Either this script or the server can be killed at any moment and started again: no experiment is
+lost, run twice or counted twice. Reading the reactor's proto needs `pip install grpcio-tools`.
+
+    python optimise_reactor.py LEADLINE_ADDRESS REACTOR_ADDRESS
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+import leadline
+
+
+def main(leadline_address: str, reactor_address: str) -> None:
+    sys.path.append(str(Path(__file__).resolve().parents[2] / "cpp"))
+    compiled: Any = grpc.protos_and_services("reactor.proto")  # type: ignore[attr-defined]
+    messages, services = compiled
+    reactor = services.ReactorStub(grpc.insecure_channel(reactor_address))
+
+    campaign = leadline.connect(leadline_address).campaign(
+        "reactor-python",
+        maximize="yield",
+        parameters={
+            "celsius": leadline.Range(30, 150, step=1),
+            "minutes": leadline.Range(1, 60, step=0.5),
+            "solvent": ["toluene", "dioxane", "DMF"],
+        },
+        budget=20,
+        client_id="reactor-1",  # After a crash, the unfinished trial comes back.
+    )
+    for trial in campaign.suggestions():
+        run = messages.RunRequest(run_id=f"{campaign.name}/{trial.id}", **trial.parameters)
+        measured = reactor.Run(run, wait_for_ready=True, timeout=60).yield_percent
+        campaign.tell(trial, {"yield": measured})
+        print(f"trial {trial.id}: {trial.parameters} gave {measured:.1f}%", flush=True)
+    print("best:", campaign.best().observed)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(sys.argv[1], sys.argv[2])
