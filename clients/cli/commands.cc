@@ -1,7 +1,149 @@
 #include "clients/cli/commands.h"
 
-namespace leadline::cli {
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <limits>
+#include <memory>
+#include <utility>
 
-void AddCommands(CLI::App& /*app*/) {}
+#include "clients/cli/command.h"
+#include "clients/cli/output.h"
+
+namespace leadline::cli {
+namespace {
+
+constexpr const char* kServerFlag = "--server";
+constexpr const char* kNothingLeftMark = "leadline.cli/nothing-left";
+constexpr const char* kExitCodes =
+    "Exit codes: 0 done, 1 failed, 2 bad input, 3 not found, 4 conflicts with what is stored,\n"
+    "5 no server, 6 over a limit, 7 nothing left to suggest, 130 cancelled.";
+
+int ExitCode(const absl::Status& status) {
+  if (status.GetPayload(kNothingLeftMark).has_value()) {
+    return 7;
+  }
+  switch (status.code()) {
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kOutOfRange:
+      return 2;
+    case absl::StatusCode::kNotFound:
+      return 3;
+    case absl::StatusCode::kAlreadyExists:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kAborted:
+      return 4;
+    case absl::StatusCode::kUnavailable:
+      return 5;
+    case absl::StatusCode::kResourceExhausted:
+      return 6;
+    case absl::StatusCode::kCancelled:
+      return 130;
+    default:
+      return 1;
+  }
+}
+
+std::string ServerAddress(const CLI::App* app) {
+  while (app->get_parent() != nullptr) {
+    app = app->get_parent();
+  }
+  return app->get_option(kServerFlag)->as<std::string>();
+}
+
+// Adds an option whose value is kept by the option's own callback.
+template <typename Given, typename Kept = Given>
+std::pair<CLI::Option*, const Kept&> Keep(CLI::App& app, const std::string& name,
+                                          const std::string& help) {
+  const auto kept = std::make_shared<Kept>();
+  const auto keep = [kept](const Given& given) { *kept = given; };
+  return {app.add_option_function<Given>(name, keep, help), *kept};
+}
+
+}  // namespace
+
+absl::Status NothingLeft(const std::string& why) {
+  absl::Status status = absl::OutOfRangeError(why);
+  status.SetPayload(kNothingLeftMark, {});
+  return status;
+}
+
+Command Command::Add(const std::string& name, const std::string& help, const std::string& example) {
+  CLI::App* added = app_->add_subcommand(name, help);
+  // Falling through lets --server stand anywhere on the line.
+  added->fallthrough()->require_subcommand(1)->footer("Example:\n  leadline " + example);
+  return Command(*added);
+}
+
+const std::string& Command::Required(const std::string& name, const std::string& help) {
+  const auto [option, value] = Keep<std::string>(*app_, name, help);
+  option->required();
+  return value;
+}
+
+const int& Command::RequiredInteger(const std::string& name, const std::string& help) {
+  const auto [option, value] = Keep<int>(*app_, name, help);
+  option->required();
+  return value;
+}
+
+const std::optional<std::string>& Command::Text(const std::string& name, const std::string& help) {
+  return Keep<std::string, std::optional<std::string>>(*app_, name, help).second;
+}
+
+const std::optional<int>& Command::Integer(const std::string& name, const std::string& help,
+                                           int least) {
+  const auto [option, value] = Keep<int, std::optional<int>>(*app_, name, help);
+  option->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
+  return value;
+}
+
+const std::optional<double>& Command::Number(const std::string& name, const std::string& help) {
+  return Keep<double, std::optional<double>>(*app_, name, help).second;
+}
+
+const bool& Command::Switch(const std::string& name, const std::string& help) {
+  const auto on = std::make_shared<bool>(false);
+  app_->add_flag_callback(name, [on] { *on = true; }, help);
+  return *on;
+}
+
+const std::vector<std::string>& Command::List(const std::string& name, const std::string& help) {
+  const auto [option, values] = Keep<std::vector<std::string>>(*app_, name, help);
+  // A flag takes one value each time, so that it cannot swallow a positional argument.
+  option->allow_extra_args(option->get_positional());
+  return values;
+}
+
+void Command::Run(Action action) {
+  app_->require_subcommand(0, 1);
+  app_->callback([app = app_, action = std::move(action)] {
+    if (!app->get_subcommands().empty()) {
+      return;
+    }
+    Connection connection(ServerAddress(app));
+    absl::Status status = action(connection);
+    if (!std::cout.flush()) {
+      status.Update(absl::DataLossError("the output could not be written"));
+    }
+    if (!status.ok()) {
+      Remark("leadline: " + std::string(status.message()));
+      throw CLI::RuntimeError(ExitCode(status));
+    }
+  });
+}
+
+void AddCommands(CLI::App& app) {
+  app.add_option(kServerFlag, "The server that every command but serve talks to")
+      ->type_name("HOST:PORT")
+      ->envname("LEADLINE_SERVER")
+      ->default_str("localhost:50051");
+  app.footer(kExitCodes);
+  Command leadline(app);
+  AddCampaignCommands(leadline);
+  AddFitCommand(leadline);
+  AddModelCommands(leadline);
+  AddJobCommands(leadline);
+  AddDatasetCommands(leadline);
+}
 
 }  // namespace leadline::cli

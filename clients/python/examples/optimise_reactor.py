@@ -8,7 +8,6 @@ lost, run twice or counted twice. Reading the reactor's proto needs `pip install
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import grpc
 
@@ -17,8 +16,7 @@ import leadline
 
 def main(leadline_address: str, reactor_address: str) -> None:
     sys.path.append(str(Path(__file__).resolve().parents[2] / "cpp"))
-    compiled: Any = grpc.protos_and_services("reactor.proto")  # type: ignore[attr-defined]
-    messages, services = compiled
+    messages, services = grpc.protos_and_services("reactor.proto")
     reactor = services.ReactorStub(grpc.insecure_channel(reactor_address))
 
     campaign = leadline.connect(leadline_address).campaign(
