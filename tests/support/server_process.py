@@ -56,3 +56,8 @@ class Server:
         """Kills the server with SIGKILL, and starts it on the same data and port."""
         self.kill()
         self.start()
+
+    def peak_megabytes(self) -> float:
+        """The most memory that the server has held."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
