@@ -2,11 +2,14 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/gp/gp_learner.h"
 
 namespace leadline {
 
 const std::vector<Algorithm>& Catalog() {
-  static const std::vector<Algorithm> catalog = {};
+  static const std::vector<Algorithm> catalog = {
+      {"gp", MakeGpLearner(), {.regression = true, .several_targets = true, .samples = true}},
+  };
   return catalog;
 }
 

@@ -1,0 +1,185 @@
+#include "core/gp/gp_learner.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/status.h"
+#include "core/gp/gp_model.h"
+#include "core/gp/search.h"
+#include "leadline/v1/gaussian_process.pb.h"
+
+namespace leadline {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+absl::StatusOr<Kernel> KernelOf(const v1::GpOptions& options, const Encoder& encoder,
+                                double variance) {
+  absl::StatusOr<Kernel> kernel = Kernel::Parse(options.kernel(), encoder.inputs(), variance);
+  RETURN_IF_ERROR(Within("option kernel", kernel.status()));
+  return kernel;
+}
+
+// A variance for each row. A gap takes the average of the others.
+absl::StatusOr<Vector> KnownNoise(const Table& table, const v1::GpOptions& options) {
+  if (!options.has_noise_column()) {
+    return Vector(Vector::Zero(table.rows()));
+  }
+  ASSIGN_OR_RETURN(const Column* column, table.Get(options.noise_column()));
+  if (column->is_text() || column->width() != 1) {
+    return InvalidArgument("option noise_column: column %s must hold one number in each row",
+                           Quoted(column->name));
+  }
+  RETURN_IF_ERROR(CheckMagnitudes(*column));
+  double total = 0;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    const double deviation = column->numbers[row];
+    if (deviation < 0) {
+      return InvalidArgument("column %s, row %d: %s is negative; give a standard deviation",
+                             Quoted(column->name), row + 1, NumberText(deviation));
+    }
+    total += std::isnan(deviation) ? 0 : deviation * deviation;
+  }
+  const double average = total / std::max<int64_t>(table.rows() - column->gaps(), 1);
+  const auto deviations = Eigen::ArrayXd::Map(column->numbers.data(), table.rows());
+  return Vector(deviations.isNaN().select(average, deviations.square()));
+}
+
+// The floor keeps the matrix well conditioned when the readings are exact.
+Hyperparameter SharedNoise(const v1::GpOptions& options, double variance) {
+  if (options.has_noise_std()) {
+    const double given = options.noise_std() * options.noise_std();
+    return {.typical = given, .low = given, .high = given};
+  }
+  return {.typical = 0.03 * variance, .low = 1e-8 * variance, .high = 10 * variance};
+}
+
+// Adds the target to `state`, with its fitted hyperparameters.
+absl::StatusOr<SearchResult> FitTarget(const Column& column, const Encoder& encoder,
+                                       const v1::GpOptions& options, const Context& context,
+                                       state::Gp& state, Warnings& warnings) {
+  state::GpTarget& target = *state.add_targets();
+  target.set_name(column.name);
+  target.mutable_readings()->Add(column.numbers.begin(), column.numbers.end());
+  const Spread spread = Spread::Of(Vector::Map(column.numbers.data(), column.rows()));
+  const bool centred = options.mean() == "average";
+  target.set_mean(centred ? spread.centre : 0);
+  const double scale = centred ? spread.scale : std::hypot(spread.scale, spread.centre);
+
+  ASSIGN_OR_RETURN(const Kernel kernel, KernelOf(options, encoder, scale * scale));
+  std::vector<Hyperparameter> parameters = kernel.parameters();
+  parameters.push_back(SharedNoise(options, scale * scale));
+  if (const int64_t gaps = column.gaps(); gaps > 0) {
+    warnings.push_back(absl::StrFormat("target %s has gaps in %d of %d rows, which were left out",
+                                       Quoted(column.name), gaps, column.rows()));
+  }
+  // Equal readings would drive every variance to zero, and claim certainty everywhere.
+  if (spread.constant && centred) {
+    warnings.push_back(
+        absl::StrFormat("target %s has only one value, so no hyperparameters were fitted to it",
+                        Quoted(column.name)));
+    for (Hyperparameter& parameter : parameters) {
+      parameter.low = parameter.high = parameter.typical;
+    }
+  }
+  ASSIGN_OR_RETURN(SearchResult result,
+                   SearchHyperparameters(kernel, std::move(parameters),
+                                         ObservationsOf(state, target), scale, options, context));
+  target.mutable_hyperparameters()->Add(result.values.begin(), result.values.end());
+  if (!result.converged) {
+    warnings.push_back(
+        absl::StrFormat("the fit of %s had not converged after %d iterations; raise max_iterations",
+                        Quoted(column.name), options.max_iterations()));
+  }
+  return result;
+}
+
+// With several targets, each entry's name ends in its target's.
+void Describe(const GpModel& model, v1::Report& report, Warnings& warnings) {
+  const auto& targets = model.schema().targets();
+  for (int i = 0; i < targets.size(); ++i) {
+    const Posterior& posterior = model.posterior(i);
+    const std::string suffix = targets.size() > 1 ? ":" + targets[i] : "";
+    (*report.mutable_details())["kernel" + suffix] = model.kernel().Spelled(posterior.values());
+    auto& metrics = *report.mutable_metrics();
+    metrics["log_marginal_likelihood" + suffix] = posterior.LogMarginalLikelihood();
+    metrics["noise_std" + suffix] = std::sqrt(posterior.shared_noise());
+    metrics["jitter" + suffix] = posterior.jitter();
+    if (posterior.jitter() > 0) {
+      warnings.push_back(
+          absl::StrFormat("some rows are too alike for so little noise, so the fit of %s added "
+                          "jitter of variance %.2g",
+                          Quoted(targets[i]), posterior.jitter()));
+    }
+  }
+}
+
+class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
+  [[nodiscard]] absl::StatusOr<int64_t> Admit(const TrainingData& data,
+                                              const v1::GpOptions& options) const override {
+    const int64_t rows = data.table->rows();
+    const int64_t targets = data.targets.size();
+    int64_t inputs = 0;
+    for (const Column* feature : data.features) {
+      inputs += feature->width();
+    }
+    RETURN_IF_ERROR(CheckGpSize(rows, inputs, targets));
+    for (const Column* target : data.targets) {
+      RETURN_IF_ERROR(CheckMagnitudes(*target));
+    }
+    Warnings unused;
+    ASSIGN_OR_RETURN(const Encoder encoder, Encoder::Fit(data.features, unused));
+    RETURN_IF_ERROR(KernelOf(options, encoder, 1).status());
+    RETURN_IF_ERROR(KnownNoise(*data.table, options).status());
+    // A factor for each target and one matrix more, some copies of the inputs, and the restarts'
+    // small matrices.
+    constexpr int64_t kSmallWork = 16 << 20;
+    return kSmallWork +
+           ((targets + 1) * rows * rows + (targets + 4) * rows * (inputs + 100)) * sizeof(double);
+  }
+
+  [[nodiscard]] absl::StatusOr<Fitted> Train(const TrainingData& data, const v1::GpOptions& options,
+                                             const Context& context) const override {
+    Warnings warnings;
+    ASSIGN_OR_RETURN(const Encoder encoder, Encoder::Fit(data.features, warnings));
+    ASSIGN_OR_RETURN(const Matrix inputs, encoder.Encode(*data.table, warnings));
+    ASSIGN_OR_RETURN(const Vector known_noise, KnownNoise(*data.table, options));
+    state::Gp state;
+    *state.mutable_encoder() = encoder.state();
+    state.set_kernel(options.kernel());
+    state.mutable_inputs()->Add(inputs.data(), inputs.data() + inputs.size());
+    state.mutable_known_noise()->Add(known_noise.begin(), known_noise.end());
+
+    v1::Report report;
+    report.set_converged(true);
+    for (size_t i = 0; i < data.targets.size(); ++i) {
+      Context part = context;
+      part.on_progress = [&](double fraction, double loss) {
+        context.Step((i + fraction) / data.targets.size(), loss).IgnoreError();
+      };
+      ASSIGN_OR_RETURN(const SearchResult result,
+                       FitTarget(*data.targets[i], encoder, options, part, state, warnings));
+      report.set_converged(report.converged() && result.converged);
+      report.mutable_loss_curve()->Add(result.losses.begin(), result.losses.end());
+    }
+    const auto model = GpModel::Of(std::move(state), context);
+    RETURN_IF_ERROR(context.Check());
+    RETURN_IF_ERROR(Within("option kernel does not suit the scale of the data", model.status()));
+    Describe(**model, report, warnings);
+    report.set_summary(absl::StrFormat("an exact Gaussian process; rows: %d, inputs: %d",
+                                       inputs.rows(), inputs.cols()));
+    report.mutable_warnings()->Add(warnings.begin(), warnings.end());
+    return Fitted{*model, std::move(report)};
+  }
+
+  [[nodiscard]] absl::StatusOr<std::shared_ptr<const Model>> Restore(
+      state::Gp state) const override {
+    return GpModel::Of(std::move(state), {});
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Learner> MakeGpLearner() { return std::make_shared<GpLearner>(); }
+
+}  // namespace leadline

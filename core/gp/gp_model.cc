@@ -1,0 +1,253 @@
+#include "core/gp/gp_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/parallel.h"
+#include "core/base/status.h"
+#include "core/numeric/blas.h"
+
+namespace leadline {
+namespace {
+
+using Detail = Posterior::Detail;
+
+// At the first limit one factor takes 0.8 GB, and at the second all the targets' take 1.6 GB.
+constexpr int64_t kMostRows = 10'000;
+constexpr double kMostNumbers = 2e8;
+// A joint distribution takes rows^2 memory and rows^3 time.
+constexpr int64_t kMostJointRows = 5000;
+
+constexpr const char* kPrediction = "prediction";
+constexpr const char* kStd = "std";
+constexpr const char* kLatentStd = "latent_std";
+constexpr const char* kCovariance = "covariance";
+
+Eigen::Map<const Vector> AsVector(const google::protobuf::RepeatedField<double>& numbers) {
+  return {numbers.data(), numbers.size()};
+}
+
+v1::ModelSchema SchemaOf(const state::Gp& state) {
+  v1::ModelSchema schema;
+  *schema.mutable_inputs() = state.encoder().inputs();
+  for (const state::GpTarget& target : state.targets()) {
+    schema.add_targets(target.name());
+  }
+  const auto add = [&](const char* name, bool by_default, const char* help) {
+    v1::OutputSchema& output = *schema.add_outputs();
+    output.set_name(name);
+    output.set_by_default(by_default);
+    output.set_help(help);
+  };
+  add(kPrediction, true, "The posterior mean.");
+  add(kStd, true, "The standard deviation of a new reading, with its noise.");
+  add(kLatentStd, false, "The standard deviation of the underlying function, without noise.");
+  add(kCovariance, false,
+      "The function's covariance between this row and each row of the request.");
+  return schema;
+}
+
+// Whether the values could have come from a fit of this kernel.
+bool AreValid(const Kernel& kernel, const Vector& values) {
+  const std::vector<Hyperparameter>& parameters = kernel.parameters();
+  if (values.size() != parameters.size() + 1 || !values.allFinite() ||
+      values[parameters.size()] < 0) {
+    return false;
+  }
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].fixed() ? values[i] != parameters[i].typical : values[i] <= 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+absl::Status CheckJointRows(const Table& table) {
+  if (table.rows() > kMostJointRows) {
+    return InvalidArgument(
+        "a covariance or joint draws take at most %d rows at once, not %d; ask for fewer",
+        kMostJointRows, table.rows());
+  }
+  return absl::OkStatus();
+}
+
+// Where the data pin the function down, its covariance is the small difference of large numbers.
+// Its rounding errors are then in proportion to the prior variance, and so must the jitter be.
+absl::StatusOr<Cholesky> FactorForDraws(Matrix covariance, double prior_variance,
+                                        const Context& context,
+                                        std::vector<std::string>& warnings) {
+  const Vector diagonal = covariance.diagonal();
+  absl::StatusOr<Cholesky> factor;
+  for (const double share : {0.0, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6}) {
+    covariance.diagonal() = diagonal.array() + share * prior_variance;
+    // The jitter that Cholesky would choose for a matrix of zeros is in no particular units.
+    if (covariance.trace() == 0) {
+      continue;
+    }
+    factor = Cholesky::Of(covariance, context);
+    if (factor.ok()) {
+      if (const double jitter = share * prior_variance + factor->jitter(); jitter > 0) {
+        warnings.push_back(absl::StrFormat(
+            "some rows all but determine others, so the draws carry jitter of variance %.2g",
+            jitter));
+      }
+      break;
+    }
+    RETURN_IF_ERROR(context.Check());
+  }
+  return factor;
+}
+
+}  // namespace
+
+absl::Status CheckGpSize(int64_t rows, int64_t inputs, int64_t targets) {
+  if (rows > kMostRows) {
+    return InvalidArgument(
+        "the data has %d rows, and an exact Gaussian process takes at most %d; fit on a sample of "
+        "them, or average the replicates",
+        rows, kMostRows);
+  }
+  if (static_cast<double>(targets) * rows * (rows + inputs) > kMostNumbers) {
+    return InvalidArgument(
+        "%d targets over %d rows and %d inputs are too many for an exact Gaussian process; fit "
+        "fewer targets at a time, or use fewer rows",
+        targets, rows, inputs);
+  }
+  return absl::OkStatus();
+}
+
+Observations ObservationsOf(const state::Gp& state, const state::GpTarget& target) {
+  const Index rows = state.known_noise_size();
+  std::vector<Index> present;
+  for (Index row = 0; row < rows; ++row) {
+    if (!std::isnan(target.readings(row))) {
+      present.push_back(row);
+    }
+  }
+  const Observations all{Matrix::Map(state.inputs().data(), rows, state.inputs_size() / rows),
+                         AsVector(target.readings()).array() - target.mean(),
+                         AsVector(state.known_noise())};
+  return all.Rows(present);
+}
+
+absl::StatusOr<std::shared_ptr<const GpModel>> GpModel::Of(state::Gp state,
+                                                           const Context& context) {
+  auto model = std::make_shared<GpModel>();
+  ASSIGN_OR_RETURN(model->encoder_, Encoder::Load(state.encoder()));
+  ASSIGN_OR_RETURN(model->kernel_, Kernel::Parse(state.kernel(), model->encoder_.inputs(), 1));
+  const int64_t rows = state.known_noise_size();
+  const int64_t inputs = model->encoder_.inputs().size();
+  RETURN_IF_ERROR(CheckGpSize(rows, inputs, state.targets_size()));
+  if (rows == 0 || state.targets().empty() || state.inputs_size() != rows * inputs ||
+      !AsVector(state.inputs()).allFinite() ||
+      !(AsVector(state.known_noise()).array() >= 0).all()) {
+    return InvalidArgument("its training inputs are not valid");
+  }
+  model->data_.reserve(state.targets_size());
+  for (const state::GpTarget& target : state.targets()) {
+    const Vector values = AsVector(target.hyperparameters());
+    if (target.readings_size() != rows || !AreValid(model->kernel_, values)) {
+      return InvalidArgument("target %s has no valid hyperparameters or readings",
+                             Quoted(target.name()));
+    }
+    const Observations& data = model->data_.emplace_back(ObservationsOf(state, target));
+    if (data.size() == 0 || !data.y.allFinite()) {
+      return InvalidArgument("target %s has no valid readings", Quoted(target.name()));
+    }
+    ASSIGN_OR_RETURN(Posterior posterior, Posterior::Of(model->kernel_, values, data, context));
+    model->posteriors_.push_back(std::move(posterior));
+  }
+  model->schema_ = SchemaOf(state);
+  model->state_ = std::move(state);
+  return model;
+}
+
+int64_t GpModel::bytes() const {
+  int64_t numbers = 0;
+  for (const Observations& data : data_) {
+    numbers += data.size() * (data.size() + data.x.cols() + 3);
+  }
+  return numbers * sizeof(double) + state_.SpaceUsedLong() + schema_.SpaceUsedLong();
+}
+
+std::vector<int32_t> GpModel::Shape(const std::string& output, int64_t rows) const {
+  std::vector<int32_t> shape;
+  if (state_.targets_size() > 1) {
+    shape.push_back(state_.targets_size());
+  }
+  if (output == kCovariance) {
+    shape.push_back(rows);
+  }
+  return shape;
+}
+
+absl::Status GpModel::Predict(const Table& table, const Context& context, Reply& reply) const {
+  Detail detail = Detail::kMean;
+  for (const Column& column : reply.columns) {
+    if (column.name == kCovariance) {
+      RETURN_IF_ERROR(CheckJointRows(table));
+      detail = Detail::kCovariance;
+    } else if (column.name != kPrediction) {
+      detail = std::max(detail, Detail::kVariance);
+    }
+  }
+  ASSIGN_OR_RETURN(const Matrix points, encoder_.Encode(table, reply.warnings));
+  for (int target = 0; target < state_.targets_size() && table.rows() > 0; ++target) {
+    ASSIGN_OR_RETURN(const Posterior::Moments moments,
+                     posteriors_[target].At(points, detail, context));
+    for (Column& column : reply.columns) {
+      column.numbers.resize(column.width() * table.rows());
+      // Each row of the table is a column here.
+      auto out = Matrix::Map(column.numbers.data(), column.width(), table.rows());
+      if (column.name == kCovariance) {
+        out.middleRows(target * table.rows(), table.rows()) = moments.covariance;
+      } else if (column.name == kPrediction) {
+        out.row(target) = moments.mean.array() + state_.targets(target).mean();
+      } else {
+        out.row(target) =
+            (moments.variance.array() + (column.name == kStd ? Noise(target) : 0)).sqrt();
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status GpModel::Sample(const Table& table, const Draws& draws, const Context& context,
+                             Reply& reply) const {
+  constexpr Index kDrawsPerBlock = 128;
+  RETURN_IF_ERROR(CheckJointRows(table));
+  ASSIGN_OR_RETURN(const Matrix points, encoder_.Encode(table, reply.warnings));
+  for (int target = 0; target < state_.targets_size() && table.rows() > 0; ++target) {
+    const Posterior& posterior = posteriors_[target];
+    ASSIGN_OR_RETURN(Posterior::Moments moments,
+                     posterior.At(points, Detail::kCovariance, context));
+    moments.mean.array() += state_.targets(target).mean();
+    moments.covariance.diagonal().array() += draws.noisy ? Noise(target) : 0;
+    // A linear kernel has no variance at all at its centre.
+    const double prior_variance =
+        std::max(kernel_.Diagonal(posterior.values(), points).maxCoeff(), 1e-250);
+    ASSIGN_OR_RETURN(
+        const Cholesky factor,
+        FactorForDraws(std::move(moments.covariance), prior_variance, context, reply.warnings));
+    std::vector<double>& numbers = reply.columns[target].numbers;
+    numbers.resize(draws.count * table.rows());
+    auto out = Matrix::Map(numbers.data(), draws.count, table.rows());
+    ParallelBlocks(draws.count, kDrawsPerBlock, [&](Index first, Index count) {
+      if (!context.Check().ok()) {
+        return;
+      }
+      Random random = context.Stream(state_.targets(target).name(), first);
+      Matrix normals(count, table.rows());
+      std::generate_n(normals.data(), normals.size(), [&] { return random.Normal(); });
+      out.middleRows(first, count).rowwise() = moments.mean.transpose();
+      Multiply(normals, factor.lower(), Transposed::kRight, out.middleRows(first, count), 1, 1);
+    });
+  }
+  return context.Check();
+}
+
+double GpModel::Noise(int target) const {
+  return posteriors_[target].shared_noise() + data_[target].known_noise.mean();
+}
+
+}  // namespace leadline

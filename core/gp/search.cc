@@ -1,0 +1,216 @@
+#include "core/gp/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/base/status.h"
+#include "core/gp/periodogram.h"
+#include "core/optimize/lbfgs.h"
+
+namespace leadline {
+namespace {
+
+using Role = Hyperparameter::Role;
+
+// The prior's deviation, in natural logarithms: a factor of 20.
+constexpr double kPriorDeviation = 3;
+// Up to this many rows, every start sees them all.
+constexpr Index kSmallTable = 320;
+// Each stage of refinement has this many times the rows of the one before, and so dwarfs its cost.
+constexpr Index kGrowth = 4;
+// A search ends when a step changes the log likelihood of a row by less than this.
+constexpr double kTolerance = 2e-5;
+constexpr double kRoughTolerance = 5e-4;
+
+// Sets of rows that are treated as independent, so that their log likelihoods add.
+using Blocks = std::vector<Observations>;
+
+// Half are spread over the table, and show the broad shape. Half are the neighbours of one row, and
+// show the fine detail that would pass for noise among the others.
+Blocks FewRows(const Observations& data, Index count, Random random) {
+  std::vector<Index> order(data.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), random.engine());
+  const auto half = order.begin() + count / 2;
+  const Vector distance = (data.x.rowwise() - data.x.row(*half)).rowwise().squaredNorm();
+  std::stable_sort(half, order.end(), [&](Index a, Index b) { return distance[a] < distance[b]; });
+  return {data.Rows({order.begin(), half}), data.Rows({half, half + count / 2})};
+}
+
+class Search {
+ public:
+  Search(const Kernel& kernel, std::vector<Hyperparameter> parameters, double scale,
+         const v1::GpOptions& options, const Context& context)
+      : kernel_(kernel),
+        parameters_(std::move(parameters)),
+        log_scale_(std::log(scale)),
+        options_(options),
+        context_(context) {
+    for (Index i = 0; i < parameters_.size(); ++i) {
+      if (!parameters_[i].fixed()) {
+        free_.push_back(i);
+      }
+    }
+    lower_ = Logarithms(&Hyperparameter::low);
+    upper_ = Logarithms(&Hyperparameter::high);
+    typical_ = Logarithms(&Hyperparameter::typical);
+  }
+
+  absl::StatusOr<SearchResult> Run(const Observations& data) {
+    if (free_.empty()) {
+      return SearchResult{Values(typical_)};
+    }
+    GuessPeriods(data);
+    const bool small = data.size() <= kSmallTable;
+    Vector best =
+        BestOfStarts(small ? Blocks{data} : FewRows(data, kSmallTable, context_.Stream("few")));
+    for (Index rows = kGrowth * kSmallTable; 2 * rows <= data.size(); rows *= kGrowth) {
+      best = Descend(FewRows(data, rows, context_.Stream("more")), best,
+                     {.value_tolerance = kRoughTolerance})
+                 .x;
+    }
+    SearchResult result;
+    const auto report = [&](int iteration, double loss) {
+      // The number of iterations is not known beforehand, but is usually near this.
+      constexpr double kUsualIterations = 10;
+      result.losses.push_back(loss + log_scale_);
+      return context_.Step(1 - std::exp(-iteration / kUsualIterations), result.losses.back()).ok();
+    };
+    const LbfgsSummary summary =
+        Descend({data}, best, {.value_tolerance = kTolerance, .keep_going = report});
+    RETURN_IF_ERROR(context_.Check());
+    result.values = Values(summary.x);
+    // With exact gradients, a stall means that rounding hides any further gain.
+    result.converged = summary.end != LbfgsEnd::kOutOfBudget;
+    return result;
+  }
+
+ private:
+  [[nodiscard]] Vector Logarithms(double Hyperparameter::* field) const {
+    Vector logarithms(free_.size());
+    for (Index k = 0; k < logarithms.size(); ++k) {
+      logarithms[k] = std::log(parameters_[free_[k]].*field);
+    }
+    return logarithms;
+  }
+
+  [[nodiscard]] Vector Values(const Vector& logarithms) const {
+    Vector values(parameters_.size());
+    for (Index i = 0; i < values.size(); ++i) {
+      values[i] = parameters_[i].typical;
+    }
+    values(free_) = logarithms.array().exp().matrix();
+    return values;
+  }
+
+  // 1 for each free hyperparameter that has the role, and otherwise 0.
+  [[nodiscard]] Vector Having(Role role) const {
+    return Vector::NullaryExpr(
+        free_.size(), [&](Index k) { return parameters_[free_[k]].role == role ? 1.0 : 0.0; });
+  }
+
+  // A period's likelihood is a comb of narrow peaks, which a random start would miss.
+  void GuessPeriods(const Observations& data) {
+    for (Index k = 0; k < free_.size() && context_.Check().ok(); ++k) {
+      if (const Hyperparameter& period = parameters_[free_[k]]; period.role == Role::kPeriod) {
+        const auto guess =
+            StrongestPeriod(data.x.col(period.input), data.y, period.low, period.high);
+        typical_[k] = std::log(guess.value_or(period.typical));
+      }
+    }
+  }
+
+  // Per row, and for y in units of its scale, so that tolerances mean the same on any data.
+  double Loss(const Blocks& blocks, const Vector& logarithms, Vector* gradient) const {
+    const Vector from_typical = (logarithms - typical_) / kPriorDeviation;
+    double loss = 0.5 * from_typical.squaredNorm();
+    Vector slope = from_typical / kPriorDeviation;
+    double rows = 0;
+    for (const Observations& block : blocks) {
+      const auto posterior = Posterior::Of(kernel_, Values(logarithms), block, context_);
+      if (!posterior.ok()) {
+        return INFINITY;
+      }
+      loss -= posterior->LogMarginalLikelihood();
+      rows += block.size();
+      if (gradient != nullptr) {
+        const absl::StatusOr<Vector> rise = posterior->Gradient(context_);
+        if (!rise.ok()) {
+          return INFINITY;
+        }
+        slope -= (*rise)(free_);
+      }
+    }
+    if (gradient != nullptr) {
+      *gradient = slope / rows;
+    }
+    return loss / rows - log_scale_;
+  }
+
+  [[nodiscard]] LbfgsSummary Descend(const Blocks& blocks, const Vector& start,
+                                     LbfgsOptions options) const {
+    options.max_iterations = options_.max_iterations();
+    options.max_evaluations = 20 + 2 * options_.max_iterations();
+    options.memory = 30;
+    options.first_step = 0.5;
+    const auto loss = [&](const Vector& x, Vector& gradient) { return Loss(blocks, x, &gradient); };
+    return MinimizeLbfgs(loss, start, lower_, upper_, options);
+  }
+
+  // The typical values, with the lengthscales shortened as far as the data prefer.
+  [[nodiscard]] Vector FirstStart(const Blocks& blocks) const {
+    Vector best = typical_;
+    double least = INFINITY;
+    for (const double factor : {1.0, 4.0, 16.0, 64.0, 256.0}) {
+      const Vector start =
+          (typical_ - std::log(factor) * Having(Role::kLengthscale)).cwiseMax(lower_);
+      if (const double loss = Loss(blocks, start, nullptr); loss < least) {
+        least = loss;
+        best = start;
+      }
+    }
+    return best;
+  }
+
+  [[nodiscard]] Vector BestOfStarts(const Blocks& blocks) const {
+    const Vector first = FirstStart(blocks);
+    const Vector spread = 1 - Having(Role::kPeriod).array();
+    std::vector<LbfgsSummary> ends(options_.restarts() + 1);
+    ParallelFor(ends.size(), [&](Index i) {
+      Random random = context_.Stream("restart", i);
+      Vector start = first;
+      for (Index k = 0; i > 0 && k < start.size(); ++k) {
+        start[k] += spread[k] * random.Normal();
+      }
+      ends[i] = Descend(blocks, start, {.value_tolerance = kRoughTolerance});
+    });
+    return std::min_element(ends.begin(), ends.end(),
+                            [](const auto& a, const auto& b) { return a.value < b.value; })
+        ->x;
+  }
+
+  const Kernel& kernel_;
+  const std::vector<Hyperparameter> parameters_;
+  const double log_scale_;
+  const v1::GpOptions& options_;
+  const Context& context_;
+  // The hyperparameters that are searched, and the logarithms of their bounds and typical values.
+  std::vector<Index> free_;
+  Vector lower_;
+  Vector upper_;
+  Vector typical_;
+};
+
+}  // namespace
+
+absl::StatusOr<SearchResult> SearchHyperparameters(const Kernel& kernel,
+                                                   std::vector<Hyperparameter> parameters,
+                                                   const Observations& data, double scale,
+                                                   const v1::GpOptions& options,
+                                                   const Context& context) {
+  return Search(kernel, std::move(parameters), scale, options, context).Run(data);
+}
+
+}  // namespace leadline
