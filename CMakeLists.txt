@@ -11,6 +11,7 @@ include(cmake/targets.cmake)
 add_subdirectory(proto)
 add_subdirectory(core)
 add_subdirectory(clients)
+add_subdirectory(server)
 
 if(LEADLINE_TESTS)
   enable_testing()

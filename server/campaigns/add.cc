@@ -1,0 +1,159 @@
+#include "server/campaigns/add.h"
+
+#include "core/base/status.h"
+#include "core/campaign/words.h"
+#include "server/campaigns/entries.h"
+#include "server/campaigns/known_rows.h"
+#include "server/campaigns/limits.h"
+#include "server/campaigns/matching.h"
+#include "server/campaigns/merge.h"
+#include "server/campaigns/results.h"
+
+namespace leadline::server {
+namespace {
+
+// A trial's own settings need no check, and may use a level that the campaign has since dropped.
+absl::StatusOr<campaign::Values> CheckBeside(const Draft& draft, const v1::Trial& trial,
+                                             const campaign::Values& given) {
+  campaign::Values own;
+  campaign::Values others;
+  for (const v1::Value& value : given) {
+    const v1::Value* used = UsedSetting(draft.definition(), trial, value.name());
+    *(used != nullptr && Equal(*used, value) ? own : others).Add() = value;
+  }
+  ASSIGN_OR_RETURN(others, campaign::CheckSettings(draft.problem(), others, /*complete=*/false));
+  own.MergeFrom(others);
+  return own;
+}
+
+absl::Status CleanRow(const Draft& draft, const std::vector<std::string>& outputs,
+                      v1::ResultRow& row) {
+  ASSIGN_OR_RETURN(*row.mutable_result(), Clean(draft.problem(), row.result()));
+  if (row.trial_id() != 0) {
+    ASSIGN_OR_RETURN(const v1::Trial* trial, draft.Find(row.trial_id()));
+    ASSIGN_OR_RETURN(*row.mutable_parameters(), CheckBeside(draft, *trial, row.parameters()));
+  } else if (HasResult(row.result(), outputs)) {
+    ASSIGN_OR_RETURN(*row.mutable_parameters(),
+                     campaign::CheckSettings(draft.problem(), row.parameters(), /*complete=*/true));
+  }
+  return absl::OkStatus();
+}
+
+// A trial's row may be repeated, to hold replicates.
+absl::Status JoinReplicate(const IncomingRow& later, IncomingRow& first) {
+  if (!later.row.parameters().empty() && !Equal(later.row.parameters(), first.row.parameters())) {
+    return InvalidArgument("%s and %s both have trial_id %d, with different settings; correct one",
+                           first.where, later.where, first.row.trial_id());
+  }
+  v1::Result& result = *first.row.mutable_result();
+  const v1::Result& more = later.row.result();
+  if (!result.outcome().empty() && !more.outcome().empty() && result.outcome() != more.outcome()) {
+    return InvalidArgument("%s and %s both have trial_id %d, with different outcomes; correct one",
+                           first.where, later.where, first.row.trial_id());
+  }
+  result.MergeFrom(more);
+  if (result.readings_size() + result.labels_size() > kMostResultEntries) {
+    return InvalidArgument(
+        "%s: trial %d has more than %d readings and labels; keep raw data elsewhere", later.where,
+        first.row.trial_id(), kMostResultEntries);
+  }
+  for (const auto& [output, filled] : later.filled) {
+    first.filled[output].insert(first.filled[output].end(), filled.begin(), filled.end());
+  }
+  return absl::OkStatus();
+}
+
+// Leaves one row for each trial id, and the rows without an id that have a result.
+absl::StatusOr<std::vector<IncomingRow>> CleanRows(const Draft& draft,
+                                                   std::vector<IncomingRow> rows,
+                                                   v1::AddResultsResponse& response) {
+  const std::vector<std::string> outputs = campaign::OutputNames(draft.problem());
+  std::vector<IncomingRow> kept;
+  std::map<int, size_t> places;
+  for (IncomingRow& row : rows) {
+    RETURN_IF_ERROR(Within(row.where, CleanRow(draft, outputs, row.row)));
+    const int id = row.row.trial_id();
+    if (id == 0 && !HasResult(row.row.result(), outputs)) {
+      response.set_blank(response.blank() + 1);
+    } else if (id == 0 || places.emplace(id, kept.size()).second) {
+      kept.push_back(std::move(row));
+    } else {
+      RETURN_IF_ERROR(JoinReplicate(row, kept[places[id]]));
+    }
+  }
+  return kept;
+}
+
+absl::Status AddTrial(Draft& draft, v1::ResultRow row, v1::AddResultsResponse& response) {
+  v1::Trial trial;
+  trial.set_strategy(campaign::kAdded);
+  trial.set_closed_at(draft.now());
+  trial.mutable_parameters()->Swap(row.mutable_parameters());
+  trial.mutable_result()->Swap(row.mutable_result());
+  if (trial.result().outcome().empty()) {
+    trial.mutable_result()->set_outcome(campaign::kMeasured);
+  }
+  trial.set_state(trial.result().outcome());
+  response.set_added(response.added() + 1);
+  return draft.Put(std::move(trial)).status();
+}
+
+absl::Status UpdateTrial(Draft& draft, const v1::Trial& trial, const IncomingRow& row,
+                         v1::AddResultsResponse& response) {
+  v1::Result merged = Merged(draft.problem(), trial, row);
+  const std::string state = merged.outcome().empty() ? trial.state() : merged.outcome();
+  if (merged.outcome().empty() && IsOpen(trial)) {
+    response.set_blank(response.blank() + 1);
+  } else if (Equal(merged, trial.result())) {
+    response.set_unchanged(response.unchanged() + 1);
+  } else if (IsOpen(trial) && state != trial.state()) {
+    response.set_told(response.told() + 1);
+  } else {
+    response.set_amended(response.amended() + 1);
+  }
+  return Revise(draft, trial, state, std::move(merged), kChangedByAdd).status();
+}
+
+// A row without an id only ever fills gaps in its trial: it may be older than the trial's changes.
+absl::Status FillTrial(Draft& draft, const v1::Trial& trial, IncomingRow row,
+                       v1::AddResultsResponse& response) {
+  row.row.clear_parameters();
+  v1::Result& given = *row.row.mutable_result();
+  if (!trial.history().empty()) {
+    given.clear_outcome();
+    given.clear_actual();
+    EraseIf(*given.mutable_readings(), [&](const v1::Reading& reading) {
+      return FindNamed(trial.history(0).previous().readings(), reading.name()) != nullptr;
+    });
+  }
+  return UpdateTrial(draft, trial, row, response);
+}
+
+}  // namespace
+
+absl::StatusOr<v1::AddResultsResponse> AddRows(Draft& draft, std::vector<IncomingRow> rows,
+                                               bool repeats_are_new) {
+  v1::AddResultsResponse response;
+  ASSIGN_OR_RETURN(rows, CleanRows(draft, std::move(rows), response));
+  const std::vector<int> known =
+      repeats_are_new ? std::vector<int>(rows.size()) : FindKnownRows(draft, rows);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    IncomingRow& row = rows[i];
+    const std::string where = row.where;
+    const int id = row.row.trial_id();
+    RETURN_IF_ERROR(Within(
+        where, id != 0         ? UpdateTrial(draft, draft.trial(id), row, response)
+               : known[i] != 0 ? FillTrial(draft, draft.trial(known[i]), std::move(row), response)
+                               : AddTrial(draft, std::move(row.row), response)));
+  }
+  const auto recognised = std::ranges::count_if(known, [](int id) { return id != 0; });
+  if (recognised > 0 && response.added() > 0) {
+    response.add_notes(absl::StrFormat(
+        "%d of the rows match trials that the campaign has, and were not added again; set "
+        "repeats_are_new if they are new experiments",
+        recognised));
+  }
+  return response;
+}
+
+}  // namespace leadline::server

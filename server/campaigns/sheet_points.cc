@@ -1,0 +1,142 @@
+#include "server/campaigns/sheet_points.h"
+
+#include <cmath>
+
+#include "core/base/spelling.h"
+#include "core/base/status.h"
+#include "server/campaigns/limits.h"
+
+namespace leadline::server {
+namespace {
+
+void AddSetting(const std::string& name, const Column& column,
+                const std::vector<campaign::Values*>& points) {
+  for (size_t row = 0; row < points.size(); ++row) {
+    if (column.is_text() ? column.text(row).empty() : std::isnan(column.numbers[row])) {
+      continue;
+    }
+    v1::Value& value = *points[row]->Add();
+    value.set_name(name);
+    if (column.is_text()) {
+      value.set_text(std::string(column.text(row)));
+    } else {
+      value.set_number(column.numbers[row]);
+    }
+  }
+}
+
+std::vector<campaign::Values*> AddPoints(const CsvFile& file, Entries<v1::Point>& points) {
+  std::vector<campaign::Values*> added(file.table.rows());
+  std::ranges::generate(added, [&] { return points.Add()->mutable_values(); });
+  return added;
+}
+
+absl::Status ReadAllColumns(CsvFile& file, const std::vector<Role>& roles,
+                            const std::vector<campaign::Values*>& points) {
+  for (size_t i = 0; i < roles.size(); ++i) {
+    const Column& text = file.table.columns()[i];
+    if (roles[i].kind != Role::kUnknown) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(const Column typed, ReadAs(v1::COLUMN_TYPE_UNSPECIFIED, text, file.spelling,
+                                                file.lines, file.notes));
+    AddSetting(text.name, typed.is_text() ? text : typed, points);
+  }
+  return absl::OkStatus();
+}
+
+// Here a row's line is still known, which it is not when the optimiser checks the points.
+absl::Status CheckNoGaps(const CsvFile& file, const std::vector<campaign::Values*>& points) {
+  const auto fullest = std::ranges::max_element(points, {}, &campaign::Values::size);
+  for (size_t row = 0; row < points.size(); ++row) {
+    for (int i = 0; points[row]->size() < (*fullest)->size(); ++i) {
+      if (const std::string& name = (*fullest)->Get(i).name(); !FindNamed(*points[row], name)) {
+        return InvalidArgument("line %d, column %s: the cell is blank; give it a value",
+                               file.lines[row], Quoted(name));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<CsvFile> ReadSheet(const v1::Sheet& sheet) {
+  v1::FileFormat format;
+  format.set_decimal_mark(sheet.decimal_mark());
+  ASSIGN_OR_RETURN(CsvFile file,
+                   ReadCsv(sheet.content(), format,
+                           {.most_bytes = kMostSheetBytes, .other_columns = v1::COLUMN_TYPE_TEXT}));
+  const int64_t columns = std::ssize(file.table.columns());
+  if (columns > kMostSheetColumns || columns * file.table.rows() > kMostSheetCells) {
+    return InvalidArgument(
+        "the sheet has %d rows of %d columns; the limits are %d columns and %d cells",
+        file.table.rows(), columns, kMostSheetColumns, kMostSheetCells);
+  }
+  return file;
+}
+
+absl::Status ReadSettings(CsvFile& file, const std::vector<Role>& roles,
+                          const v1::CampaignDefinition& definition,
+                          const std::vector<campaign::Values*>& points) {
+  for (size_t i = 0; i < roles.size(); ++i) {
+    if (roles[i].kind != Role::kParameter) {
+      continue;
+    }
+    Column column = file.table.columns()[i];
+    if (FindNamed(definition.parameters(), roles[i].name)->levels().empty()) {
+      ASSIGN_OR_RETURN(column, file.Numbers(column));
+    }
+    AddSetting(roles[i].name, column, points);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckEveryParameter(const CsvFile& file, const std::vector<Role>& roles,
+                                 const v1::CampaignDefinition& definition) {
+  for (const v1::Parameter& parameter : definition.parameters()) {
+    if (std::ranges::find(roles, Role{Role::kParameter, parameter.name()}) == roles.end() &&
+        FindNamed(definition.past_values(), parameter.name()) == nullptr) {
+      return NoColumn(file, parameter.name());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status NoColumn(const CsvFile& file, const std::string& name) {
+  std::vector<std::string> headers;
+  for (const Column& column : file.table.columns()) {
+    headers.push_back(column.name);
+  }
+  return InvalidArgument("the sheet has no column %s%s", Quoted(name), DidYouMean(name, headers));
+}
+
+absl::StatusOr<Entries<v1::Point>> ReadPoints(const v1::Sheet& sheet,
+                                              const v1::CampaignDefinition& definition) {
+  ASSIGN_OR_RETURN(CsvFile file, ReadSheet(sheet));
+  if (file.table.rows() == 0) {
+    return InvalidArgument("the sheet has no rows below its header; add some");
+  }
+  std::vector<std::string> objectives;
+  for (const v1::Objective& objective : definition.objectives()) {
+    objectives.push_back(objective.name());
+  }
+  ASSIGN_OR_RETURN(const std::vector<Role> roles, Headers(definition, objectives).Assign(file));
+  RETURN_IF_ERROR(CheckEveryParameter(file, roles, definition));
+  Entries<v1::Point> points;
+  const std::vector<campaign::Values*> values = AddPoints(file, points);
+  RETURN_IF_ERROR(definition.parameters().empty() ? ReadAllColumns(file, roles, values)
+                                                  : ReadSettings(file, roles, definition, values));
+  RETURN_IF_ERROR(CheckNoGaps(file, values));
+  return points;
+}
+
+absl::Status ReadCandidates(const v1::Sheet& sheet, v1::CampaignDefinition& definition) {
+  if (std::ranges::any_of(definition.candidates(), &v1::Point::ByteSizeLong)) {
+    return InvalidArgument("they are given both as a sheet and in the definition; give one");
+  }
+  ASSIGN_OR_RETURN(*definition.mutable_candidates(), ReadPoints(sheet, definition));
+  return absl::OkStatus();
+}
+
+}  // namespace leadline::server

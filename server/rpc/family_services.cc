@@ -1,0 +1,43 @@
+#include "leadline/v1/gaussian_process.grpc.pb.h"
+#include "server/rpc/services.h"
+
+namespace leadline::server {
+namespace {
+
+using grpc::ServerContext;
+using grpc::Status;
+
+template <typename Family, typename FitRequest>
+class FamilyService final : public Family::Service {
+ public:
+  FamilyService(Backend& backend, Calls& calls) : backend_(backend), calls_(calls) {}
+
+  Status Fit(ServerContext* context, const FitRequest* request,
+             v1::FitResponse* response) override {
+    return calls_.Unary(context, Lane::kWaiting, backend_.jobs, &Jobs::Fit, request, response);
+  }
+  Status Predict(ServerContext* context, const v1::PredictRequest* request,
+                 v1::PredictResponse* response) override {
+    return calls_.Unary(context, Lane::kData, backend_.inference, &Inference::Predict, request,
+                        response);
+  }
+  Status Sample(ServerContext* context, const v1::SampleRequest* request,
+                v1::SampleResponse* response) override {
+    return calls_.Unary(context, Lane::kData, backend_.inference, &Inference::Sample, request,
+                        response);
+  }
+
+ private:
+  Backend& backend_;
+  Calls& calls_;
+};
+
+}  // namespace
+
+void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
+  services.push_back(
+      std::make_unique<FamilyService<v1::GaussianProcessService, v1::FitGaussianProcessRequest>>(
+          backend, calls));
+}
+
+}  // namespace leadline::server
