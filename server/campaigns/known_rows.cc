@@ -9,7 +9,6 @@
 #include "core/campaign/words.h"
 #include "server/campaigns/entries.h"
 #include "server/campaigns/matching.h"
-#include "server/campaigns/results.h"
 
 namespace leadline::server {
 namespace {
@@ -51,11 +50,9 @@ class Matcher {
       matches[i] = rows[i].row.trial_id() == 0 ? TakeExact(rows[i].row) : 0;
     }
     IndexSettings();
-    for (const bool open : {false, true}) {
-      for (size_t i = 0; i < rows.size(); ++i) {
-        if (rows[i].row.trial_id() == 0 && matches[i] == 0) {
-          matches[i] = TakeAgreeing(rows[i].row, open);
-        }
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (rows[i].row.trial_id() == 0 && matches[i] == 0) {
+        matches[i] = TakeAgreeing(rows[i].row);
       }
     }
     return matches;
@@ -185,7 +182,7 @@ class Matcher {
     }
   }
 
-  int TakeAgreeing(const v1::ResultRow& row, bool open) {
+  int TakeAgreeing(const v1::ResultRow& row) {
     // Bounds the work when thousands of unpaired trials share one setting.
     constexpr int kMostCompared = 200;
     const Settings settings = SettingsOf(row.parameters());
@@ -195,9 +192,8 @@ class Matcher {
     for (int compared = 0; entry != end && compared < kMostCompared; ++entry, ++compared) {
       const int id = entry->second.first;
       const v1::Trial& trial = draft_.trial(id);
-      const bool awaits = IsOpen(trial) && trial.state() != campaign::kAbandoned;
       if (!taken_[id] && SameSettings(settings, entry->second.second) &&
-          (open ? awaits : EverAgreed(trial, row.result()))) {
+          EverAgreed(trial, row.result())) {
         taken_[id] = true;
         by_settings_.erase(entry);
         return id;

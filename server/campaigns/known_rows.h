@@ -6,13 +6,13 @@
 
 namespace leadline::server {
 
-// For each row without a trial id, the trial that it already is, or that awaits it, or else 0. No
-// trial is given to two rows, nor to a row when another names it by id. Rows must be cleaned, and
-// have a result. O((rows + trials) log trials).
+// For each row without a trial id, the trial that it already is, or else 0. No trial is given to
+// two rows, nor to a row when another names it by id. Rows must be cleaned, and have a result.
+// O((rows + trials) log trials).
 //
 // Rows that are exactly what a trial was when it first had a result are paired first. The rest may
-// pair with a trial at the same settings that is open, or whose result, now or earlier, agrees in
-// every output and identifier that both have.
+// pair with a trial at the same settings whose result, now or earlier, agrees in every output and
+// identifier that both have. A pending trial is never paired: its instrument has yet to tell.
 std::vector<int> FindKnownRows(const Draft& draft, const std::vector<IncomingRow>& rows);
 
 }  // namespace leadline::server
