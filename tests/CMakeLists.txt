@@ -13,3 +13,4 @@ function(leadline_test name folder)
 endfunction()
 
 leadline_test(core_tests core leadline_core)
+leadline_test(server_tests server leadline_rpc)
