@@ -27,7 +27,7 @@ BUILD = ROOT / "build"
 CONFIG = ROOT / ".clang-tidy"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "leadline" / "clang-tidy"
 RECENT_SECONDS = 6 * 3600
-GROUP_SIZE = 16
+GROUP_SIZE = 20
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,16 @@ class Source:
         flags = " ".join(self.flags).replace(str(ROOT), "")
         contents = [digest(path) for path in sorted(self.inputs)]
         return PASSES / hashlib.sha256(repr((flags, digest(CONFIG), contents)).encode()).hexdigest()
+
+    @functools.cached_property
+    def private_names(self) -> set[str]:
+        """Roughly, what its unnamed namespaces declare. A miss only costs time."""
+        blocks = re.findall(
+            r"^namespace \{$(.*?)^\}  // namespace$", self.path.read_text(), re.M | re.S
+        )
+        declaration = r"^(?:(?:class|struct) (\w+)|\w.*?(\w+)(?:\(| =))"
+        names = {"".join(match) for match in re.findall(declaration, "".join(blocks), re.M)}
+        return {name for name in names if not name.isupper()}  # Macros, such as TEST.
 
 
 @functools.cache
@@ -92,6 +102,20 @@ def changed(everything: list[Source]) -> list[Source]:
     return [source for source in everything if CONFIG in touched or source.inputs & touched]
 
 
+def grouped(due: list[Source]) -> list[list[Source]]:
+    """Puts each source with others that have its flags, and none of its private names."""
+    groups: list[list[Source]] = []
+    for source in due:
+        for group in groups:
+            clash = any(source.private_names & other.private_names for other in group)
+            if source.flags == group[0].flags and len(group) < GROUP_SIZE and not clash:
+                group.append(source)
+                break
+        else:
+            groups.append([source])
+    return groups
+
+
 def tidy(path: Path, flags: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
     options = ["--quiet", f"--config-file={CONFIG}", str(path), "--", *flags, "-ferror-limit=0"]
     return subprocess.run(["clang-tidy-19", *options], cwd=BUILD, capture_output=True, text=True)
@@ -130,17 +154,13 @@ def check(group: list[Source]) -> bool:
 
 def main() -> int:
     everything = sources()
-    due = sorted(changed(everything), key=lambda source: (source.flags, source.path))
+    due = sorted(changed(everything), key=lambda source: source.path)
     PASSES.mkdir(parents=True, exist_ok=True)
     for source in set(everything) - set(due):
         source.record.touch()
-    groups = []
-    for _, alike in itertools.groupby(due, key=lambda source: source.flags):
-        members = list(alike)
-        groups += [members[i : i + GROUP_SIZE] for i in range(0, len(members), GROUP_SIZE)]
     print(f"clang-tidy: {len(due)} of {len(everything)} sources have changed", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(check, sorted(groups, key=len, reverse=True)))
+        verdicts = list(pool.map(check, sorted(grouped(due), key=len, reverse=True)))
     return 0 if all(verdicts) else 1
 
 

@@ -70,7 +70,13 @@ absl::Status NothingLeft(const std::string& why) {
 Command Command::Add(const std::string& name, const std::string& help, const std::string& example) {
   CLI::App* added = app_->add_subcommand(name, help);
   // Falling through lets --server stand anywhere on the line.
-  added->fallthrough()->require_subcommand(1)->footer("Example:\n  leadline " + example);
+  added->fallthrough()->require_subcommand(0, 1)->footer("Example:\n  leadline " + example);
+  // Checked this late so that a misspelt command is named, rather than said to be missing.
+  added->callback([added] {
+    if (added->get_subcommands().empty()) {
+      throw CLI::RequiredError::Subcommand(1);
+    }
+  });
   return Command(*added);
 }
 
@@ -115,7 +121,6 @@ const std::vector<std::string>& Command::List(const std::string& name, const std
 }
 
 void Command::Run(Action action) {
-  app_->require_subcommand(0, 1);
   app_->callback([app = app_, action = std::move(action)] {
     if (!app->get_subcommands().empty()) {
       return;

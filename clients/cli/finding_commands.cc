@@ -56,9 +56,7 @@ absl::Status PrintReport(Connection& server, const std::string& campaign) {
       Print("  trials that disagree with the rest: " + absl::StrJoin(output.outliers(), ", "));
     }
   }
-  Print(absl::StrFormat("more experiments look worthwhile: %s (a %.0f%% chance of a clear gain)",
-                        report.worthwhile() ? "yes" : "no", 100 * report.chance_of_improvement()));
-  Remark(report.message());
+  Print(report.message());
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "clients/cli/data_flags.h"
@@ -71,7 +72,7 @@ absl::Status SetOption(const FieldDescriptor& option, const std::vector<std::str
 }
 
 void AddAlgorithm(Command& fit, const MethodDescriptor* method, const FieldDescriptor* algorithm) {
-  const std::string word(algorithm->name());
+  const std::string word = absl::StrCat(algorithm->name());
   const std::string service(method->service()->name());
   Command command = fit.Add(word, "Fit with " + service,
                             "fit " + word + " concrete.csv --target strength --name concrete");

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
+from numbers import Integral
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
@@ -103,7 +104,7 @@ def _cell_text(cell: object) -> str:
         return ""
     if isinstance(cell, str | datetime.date | datetime.time | datetime.timedelta):
         return str(cell)
-    if isinstance(cell, int):
+    if isinstance(cell, Integral):
         return str(int(cell))
     return repr(_columns.number(cell, "a table's cell")).removesuffix(".0")
 
