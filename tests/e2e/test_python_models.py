@@ -1,0 +1,147 @@
+"""The Python client's models, datasets and jobs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import leadline
+
+NEW = pd.DataFrame({"metal": ["Pd", "Ni"], "x": [0.25, 0.75]})
+TRUTH = [np.sin(0.75) + 2, np.sin(2.25)]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    x = np.linspace(0, 1, 40)
+    metal = np.tile(["Pd", "Ni"], 20)
+    noise = np.random.default_rng(0).normal(0, 0.01, 40)
+    return pd.DataFrame({"x": x, "metal": metal, "y": np.sin(3 * x) + 2 * (metal == "Pd") + noise})
+
+
+@pytest.fixture(scope="module")
+def model(lab, frame):
+    return lab.fit("gp", frame, target="y")
+
+
+def test_every_kind_of_table_fits_the_same_model(lab, frame, model, tmp_path):
+    frame.to_csv(tmp_path / "runs.csv.gz", index=False)
+    tables = [frame.to_dict("list"), frame.to_dict("records"), tmp_path / "runs.csv.gz"]
+    fits = [lab.fit("gp", table, target="y") for table in [*tables, lab.upload(frame)]]
+    fits.append(lab.fit("gp", frame[["x", "metal"]], frame["y"]))
+    assert model.predict(NEW)["prediction"] == pytest.approx(TRUTH, abs=0.03)
+    for other in fits:
+        assert other.data_fingerprint == model.data_fingerprint
+        np.testing.assert_equal(other.predict(NEW), model.predict(NEW))
+
+
+def test_arrays_fit_and_predict_by_position(lab):
+    x = np.random.default_rng(0).random((30, 2))
+    model = lab.fit("gp", x, x[:, 0] - x[:, 1])
+    assert model.predict([[0.7, 0.2]])["prediction"] == pytest.approx([0.5], abs=0.02)
+    with pytest.raises(leadline.InvalidArgument, match=r"shape \(2,\).*x0, x1"):
+        model.predict([0.7, 0.2])
+    with pytest.raises(leadline.InvalidArgument, match="30 rows but y has 3"):
+        lab.fit("gp", x, [1, 2, 3])
+
+
+def test_a_model_records_how_it_was_made(lab, frame):
+    model = lab.fit("gp", frame, target="y", features="x", kernel="rbf()", seed=7)
+    assert (model.algorithm, model.rows, model.seed, model.targets) == ("gp", 40, 7, ["y"])
+    assert model.options["kernel"] == "rbf()"
+    assert [column.name for column in model.inputs] == ["x"]
+    assert model.report.summary
+    assert model.expires_at > model.created_at
+    assert list(model.predict(NEW, outputs="std")) == ["std"]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "keywords", "words"),
+    [
+        ("gpp", {"target": "y"}, "did you mean 'gp'"),
+        ("gp", {"target": "y", "kernal": "rbf()"}, "did you mean 'kernel'"),
+        ("gp", {"target": "y", "kernel": 3}, "kernel=3"),
+        ("gp", {"target": "y", "kernel": "rfb()"}, "rfb"),
+        ("gp", {"target": "why"}, "why"),
+    ],
+)
+def test_a_mistake_in_a_fit_is_explained(lab, frame, algorithm, keywords, words):
+    with pytest.raises(leadline.InvalidArgument, match=words):
+        lab.fit(algorithm, frame, **keywords)
+
+
+def test_draws_follow_the_prediction_and_the_seed(model):
+    draws = model.sample(2000, at=NEW, seed=1)["y"]
+    expected = model.predict(NEW)
+    assert draws.shape == (2000, 2)
+    assert draws.mean(axis=0) == pytest.approx(expected["prediction"], abs=0.002)
+    assert np.array_equal(draws, model.sample(2000, at=NEW, seed=1)["y"])
+    assert not np.array_equal(draws, model.sample(2000, at=NEW, seed=2)["y"])
+    assert all(model.sample(2000, at=NEW, noisy=True)["y"].std(axis=0) > 1.5 * draws.std(axis=0))
+
+
+def test_large_tables_and_replies_arrive_whole(lab, model):
+    datasets = len(lab.datasets())
+    many = NEW.iloc[np.arange(600_000) % 2]
+    predicted = model.predict(many)["prediction"]
+    np.testing.assert_allclose(predicted, np.tile(model.predict(NEW)["prediction"], 300_000))
+    assert len(lab.datasets()) == datasets
+    draws = model.sample(8000, at=many[:100])["y"]
+    np.testing.assert_allclose(draws.mean(axis=0), predicted[:100], atol=0.002)
+
+
+def test_an_unseen_category_is_a_warning(model):
+    with pytest.warns(leadline.LeadlineWarning, match="Cu"):
+        model.predict({"x": 0.5, "metal": "Cu"})
+
+
+def test_versions_aliases_export_and_deletion(lab, frame, name, tmp_path):
+    first = lab.fit("gp", frame, target="y", name=name)
+    first.set_alias("stable")
+    lab.fit("gp", frame[:20], target="y", name=name)
+    assert (lab.model(name).rows, lab.model(f"{name}@stable").rows) == (20, 40)
+    first.remove_alias("stable")
+    with pytest.raises(leadline.NotFound, match="stable"):
+        lab.model(f"{name}@stable")
+
+    first.export(tmp_path / "first.model")
+    third = lab.import_model(tmp_path / "first.model")
+    np.testing.assert_equal(third.predict(NEW), first.predict(NEW))
+    first.delete()
+    assert sorted(model.version for model in lab.models(name)) == [2, 3]
+    assert lab.delete_model(name) == 2
+    assert name not in [model.name for model in lab.models()]
+
+
+def test_a_dataset_says_how_its_file_was_read(lab, name, tmp_path):
+    path = tmp_path / "assay.csv"
+    path.write_text("lot,day,ppm\n1,01/02/2024,0.5\n2,02/02/2024,<LOD\n3,03/02/2024,0.7\n")
+    with pytest.raises(leadline.InvalidArgument, match="<LOD"):
+        lab.upload(leadline.File(path, date_order="dmy"))
+    with pytest.raises(FileNotFoundError):
+        lab.upload(tmp_path / "absent.csv")
+    lab.upload(leadline.File(path, types={"lot": "text"}, date_order="dmy", gap_words="<LOD"), name)
+    dataset = lab.dataset(name)
+    assert [(c.type, c.gaps) for c in dataset.columns] == [("text", 0), ("date", 0), ("number", 1)]
+    dataset.delete()
+    with pytest.raises(leadline.NotFound, match=name):
+        lab.dataset(name)
+
+
+def test_a_job_can_be_found_again_and_shows_progress(server, frame, name, capsys):
+    lab = leadline.connect(server.address, progress=True)
+    started = lab.start_fit("gp", frame, target="y", name=name)
+    assert lab.job(started.id).result().reference == f"{name}@1"
+    assert "fitting gp" in capsys.readouterr().err
+    assert lab.jobs()[0].id == started.id
+    assert started.refresh().state == "succeeded"
+
+
+def test_a_fit_rides_out_a_restart(start_server):
+    server = start_server()
+    x = np.random.default_rng(0).random((700, 4))
+    job = leadline.connect(server.address).start_fit("gp", x, x.sum(axis=1))
+    updates = job.watch()
+    next(updates)
+    server.restart()
+    assert list(updates)[-1].state == "succeeded"
+    assert job.result().rows == 700
