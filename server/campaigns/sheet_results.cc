@@ -235,6 +235,9 @@ absl::StatusOr<std::vector<IncomingRow>> SheetRows(const Draft& draft, CsvFile& 
     return InvalidArgument("the sheet has %d rows, and a campaign holds at most %d trials",
                            file.table.rows(), kMostTrials);
   }
+  if (file.table.rows() == 0) {
+    file.notes.emplace_back("the sheet has no rows below its header");
+  }
   return Reader(draft, file).Read();
 }
 

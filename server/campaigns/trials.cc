@@ -58,6 +58,9 @@ absl::StatusOr<v1::AddResultsResponse> Campaigns::Add(const v1::AddResultsReques
     return InvalidArgument("rows has %d entries, and a campaign holds at most %d trials",
                            request.rows_size(), kMostTrials);
   }
+  if (request.rows().empty() && request.sheet().content().empty()) {
+    return InvalidArgument("there are no rows and the sheet is empty; give one or the other");
+  }
   std::optional<CsvFile> sheet;
   if (!request.sheet().content().empty()) {
     if (!request.rows().empty()) {

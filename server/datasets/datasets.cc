@@ -81,7 +81,7 @@ absl::StatusOr<v1::UploadResponse> Datasets::Upload(Receive<v1::UploadRequest> r
   Source source;
   v1::UploadResponse response;
   v1::Dataset& dataset = *response.mutable_dataset();
-  RETURN_IF_ERROR(machine_.RunLong([&]() -> absl::Status {
+  RETURN_IF_ERROR(machine_.RunDecoding(intake.bytes(), [&]() -> absl::Status {
     ASSIGN_OR_RETURN(source, chunks.tables.empty()
                                  ? ReadFile(std::exchange(chunks.content, {}), first.format(), {})
                                  : Shared(Table::Concatenate(std::move(chunks.tables))));
@@ -160,15 +160,19 @@ absl::StatusOr<Source> Datasets::Open(const v1::Data& data, const Cancelled& can
   Intake intake(machine_, "the data");
   RETURN_IF_ERROR(intake.Add(data.ByteSizeLong(), cancelled));
   ASSIGN_OR_RETURN(const Gate::Pass memory, intake.ReserveToDecode(cancelled));
-  if (!data.has_file()) {
-    return Shared(TableFromProto(data.table()));
-  }
   CsvOptions options;
-  if (model != nullptr) {
+  if (model != nullptr && data.has_file()) {
     options.expected.assign(model->inputs().begin(), model->inputs().end());
     options.other_columns = v1::COLUMN_TYPE_TEXT;
   }
-  return ReadFile(data.file().content(), data.file().format(), std::move(options));
+  Source source;
+  RETURN_IF_ERROR(machine_.RunDecoding(intake.bytes(), [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(source, data.has_file()
+                                 ? ReadFile(data.file().content(), data.file().format(), options)
+                                 : Shared(TableFromProto(data.table())));
+    return absl::OkStatus();
+  }));
+  return source;
 }
 
 absl::StatusOr<std::string> Datasets::Save(const std::shared_ptr<const Table>& table) {

@@ -168,7 +168,7 @@ absl::StatusOr<v1::ModelResponse> Registry::Import(Receive<v1::ImportModelReques
   }
   {
     ASSIGN_OR_RETURN(const Gate::Pass pass, loading_.Enter(cancelled));
-    RETURN_IF_ERROR(machine_.RunLong([&]() -> absl::Status {
+    RETURN_IF_ERROR(machine_.RunDecoding(intake.bytes(), [&]() -> absl::Status {
       ASSIGN_OR_RETURN(const auto model, Restore(version, file.state()));
       *version.mutable_schema() = model->schema();
       return absl::OkStatus();

@@ -41,6 +41,10 @@ absl::Status Machine::RunLong(Work work) {
   return status;
 }
 
+absl::Status Machine::RunDecoding(int64_t bytes, Work work) {
+  return bytes <= kMebibyte ? RunUrgent(work) : RunLong(work);
+}
+
 absl::Status Machine::CheckMemory(const std::string& what, int64_t bytes) const {
   if (bytes >= 0 && bytes <= memory_.capacity()) {
     return absl::OkStatus();

@@ -25,6 +25,8 @@ class Machine {
   // Runs long work at a low priority, and waits for it. The priority cannot be raised again, so
   // the work gets a thread of its own, and should take no lock that urgent work needs.
   absl::Status RunLong(Work work);
+  // Runs the decoding of so many bytes: as urgent if they are few, and otherwise as long work.
+  absl::Status RunDecoding(int64_t bytes, Work work);
 
   // Refuses `what` if it could never have this much memory.
   [[nodiscard]] absl::Status CheckMemory(const std::string& what, int64_t bytes) const;

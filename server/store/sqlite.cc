@@ -3,6 +3,8 @@
 #include <sqlite3.h>
 #include <xxhash.h>
 
+#include <system_error>
+
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
 
@@ -75,6 +77,11 @@ absl::Status Connection::Check(int code) const {
     case SQLITE_NOTADB:
       return absl::DataLossError("the store is damaged (" + reason +
                                  "); restore the data directory from a backup");
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+      return absl::InternalError(
+          absl::StrFormat("the store failed: %s (%s); check the server's disk and limits", reason,
+                          std::generic_category().message(sqlite3_system_errno(handle_))));
     default:
       return absl::InternalError("the store failed: " + reason);
   }

@@ -2,6 +2,7 @@
 
 import math
 import random
+import resource
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -139,3 +140,19 @@ def test_a_cancellation_survives_a_kill(start_server):
         job.cancel()
         server.restart()
         assert (job.refresh().state, job.attempts) == ("cancelled", 1)
+
+
+def test_a_write_that_the_disk_refuses_changes_nothing_and_can_be_sent_again(start_server):
+    server = start_server()
+    with leadline.connect(server.address) as lab:
+        campaign = lab.campaign("c", maximize="y", parameters={"x": (0.0, 1.0)})
+        trial = campaign.suggest()
+        limits = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+        with pytest.raises(leadline.LeadlineError, match="check the server's disk"):
+            campaign.tell(trial, 1)
+        assert campaign.trials()[0].state == "pending"
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)
+        campaign.tell(trial, 2)
+        server.restart()
+        assert [t.results for t in campaign.trials()] == [{"y": 2}]

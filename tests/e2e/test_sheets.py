@@ -222,6 +222,7 @@ def test_however_it_is_saved_a_file_gives_the_same_campaign(campaign, sheet, way
         (",3\n", ",<LOD\n", 'line 3, column "yield": "<LOD"'),
         ("None", "Nome", 'line 3: "ligand" has no level "Nome"'),
         ("80,", ",", 'line 3: "temp" has no value'),
+        (CLEAN, "", "empty"),
         ("yield", "yeild", 'no column "yield"; did you mean "yeild"'),
         ("temp", "tempr", 'no column "temp"; did you mean "tempr"'),
         ("temp", "temp (K)", 'is in "K"'),
