@@ -104,7 +104,7 @@ v1::Table SuggestionTable(const v1::SuggestResponse& reply) {
   for (int i = 0; i < reply.trials_size(); ++i) {
     const v1::Trial& trial = reply.trials(i);
     v1::Table row;
-    ColumnNamed(row, "trial").add_numbers(trial.id());
+    ColumnNamed(row, "trial_id").add_numbers(trial.id());
     for (const v1::Value& value : trial.parameters()) {
       if (value.text().empty()) {
         ColumnNamed(row, value.name()).add_numbers(value.number());

@@ -72,7 +72,7 @@ def test_a_campaign_from_first_ask_to_last_correction(sh, lab, name):
     sh("campaign create NAME --maximize y -p x=0..1 -p 'lot=7|8'")
     plate = table(sh("campaign suggest NAME -n 4 --client rig --fix lot=8"))
     assert table(sh("campaign suggest NAME -n 4 --client rig")).equals(plate)
-    assert table(sh("campaign suggest NAME --preview"))["trial"].tolist() == [0]
+    assert table(sh("campaign suggest NAME --preview"))["trial_id"].tolist() == [0]
     sh("campaign tell NAME 1 y=950 y=-2+-0.5 --actual x=0.312 --label 'note=a = b'")
     sh("campaign tell NAME 2 --outcome infeasible")
     sh("campaign tell NAME 3 y=0")

@@ -62,6 +62,7 @@ def test_each_way_to_write_a_parameter_means_what_it_looks_like(lab, name):
         ({"parameters": {"x": (1, 2, 5)}}, r"'x'.*\[1, 2, 5\]"),
         ({"parameters": {"x": [1, "two"]}}, "mixes text and numbers"),
         ({"parameters": {"x": [True, False]}}, "True and False"),
+        ({"parameters": [("x", 0, 1)]}, "as a dict"),
         ({"parameters": {"x": []}}, "at least one"),
         ({"parameters": {"x": (2.0, 1.0)}}, "low.*below high"),
         ({"parameters": {"x": Range(0, 1, step=0)}}, "step is 0"),
@@ -163,6 +164,28 @@ def test_trials_can_be_abandoned_retracted_and_expire(lab, name):
     time.sleep(0.05)
     assert [t.state for t in campaign.trials()] == ["abandoned", "retracted", "expired"]
     assert campaign.tell(late, 1).state == "measured"
+
+
+def test_an_amendment_keeps_what_it_does_not_name(lab, name):
+    campaign = lab.campaign(name, maximize="y", parameters=LINE)
+    trial = campaign.infeasible(campaign.suggest())
+    assert campaign.amend(trial, labels={"vial": "A1"}).state == "infeasible"
+    amended = campaign.amend(trial, 4)
+    assert (amended.state, amended.results, amended.labels) == (
+        "measured",
+        {"y": 4},
+        {"vial": "A1"},
+    )
+
+
+def test_a_frame_of_trials_can_be_corrected_and_added_back(sloped, tmp_path):
+    frame = sloped.trials().to_frame().drop(columns="state")
+    assert sloped.predict(frame.loc[3]).mean["y"] == pytest.approx(frame.loc[3, "y"], abs=0.1)
+    frame.loc[3, "y"] = -1
+    assert sloped.add(frame) == leadline.Added(0, 0, 1, 24, 0, [])
+    (tmp_path / "unsaved.csv").touch()
+    with pytest.raises(leadline.InvalidArgument, match="is empty"):
+        sloped.add(tmp_path / "unsaved.csv")
 
 
 def test_an_instrument_gets_its_trial_back_and_a_preview_makes_none(lab, name):

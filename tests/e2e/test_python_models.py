@@ -79,6 +79,7 @@ def test_draws_follow_the_prediction_and_the_seed(model):
     assert all(model.sample(2000, at=NEW, noisy=True)["y"].std(axis=0) > 1.5 * draws.std(axis=0))
 
 
+@pytest.mark.filterwarnings("ignore:.*jitter")
 def test_large_tables_and_replies_arrive_whole(lab, model):
     datasets = len(lab.datasets())
     many = NEW.iloc[np.arange(600_000) % 2]
@@ -139,7 +140,7 @@ def test_a_job_can_be_found_again_and_shows_progress(server, frame, name, capsys
 def test_a_fit_rides_out_a_restart(start_server):
     server = start_server()
     x = np.random.default_rng(0).random((700, 4))
-    job = leadline.connect(server.address).start_fit("gp", x, x.sum(axis=1))
+    job = leadline.connect(server.address).start_fit("gp", x[:, 1:], x.sum(axis=1))
     updates = job.watch()
     next(updates)
     server.restart()

@@ -90,6 +90,8 @@ def named(table: Any, names: Sequence[str] = ()) -> dict[str, Any]:
 
 def select(table: Any, names: Sequence[str]) -> dict[str, Any]:
     """The columns with these names. If any is missing, all are kept for the server to explain."""
+    if _is_pandas(table, "Series") and all(name in table.index for name in names):
+        table = table.to_dict()  # One row of a DataFrame.
     given = named(table, names)
     return {name: given[name] for name in names} if given.keys() >= set(names) else given
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -138,7 +139,7 @@ class Campaign:
         results: Measured | float | None = None,
         *,
         reason: str = "",
-        outcome: Outcome = "measured",
+        outcome: Outcome | None = None,
         actual: Values | None = None,
         labels: Labels | None = None,
     ) -> Trial:
@@ -304,8 +305,10 @@ class Campaign:
         return Trial(message, self.name, self._whole)
 
     def _id(self, trial: Trial | int) -> int:
+        if isinstance(trial, Integral):
+            return int(trial)
         if not isinstance(trial, Trial):
-            return trial
+            raise errors.InvalidArgument(f"{trial!r} is not a trial; give the trial or its id")
         if trial.campaign != self.name:
             raise errors.InvalidArgument(
                 f"trial {trial.id} belongs to campaign {trial.campaign!r}, not {self.name!r}"

@@ -84,6 +84,8 @@ def _set(definition: Any, keyword: str, value: object) -> None:
 def _merge_parameters(
     definition: pb.CampaignDefinition, given: Mapping[str, ParameterLike | None]
 ) -> None:
+    if not isinstance(given, Mapping):
+        raise errors.InvalidArgument('write parameters as a dict, such as {"temp": (20, 90)}')
     merged = {parameter.name: parameter for parameter in definition.parameters}
     for name, spec in given.items():
         if spec is not None:

@@ -89,12 +89,18 @@ def sheet_from_file(file: File) -> campaign_pb2.Sheet:
     if file != File(file.path, decimal_mark=file.decimal_mark, sheet=file.sheet):
         raise InvalidArgument("a campaign's File takes only `decimal_mark` and `sheet`")
     with open_text(file) as text:
-        return campaign_pb2.Sheet(content=text.read(), decimal_mark=file_format(file).decimal_mark)
+        content = text.read()
+    if not content:
+        raise InvalidArgument(f"{file.path} is empty")
+    return campaign_pb2.Sheet(content=content, decimal_mark=file_format(file).decimal_mark)
 
 
 def sheet_from_table(table: object) -> campaign_pb2.Sheet:
     """A table in memory as a file, so that one reader gives its columns their meaning."""
     columns = _columns.named(table)
+    index: Any = getattr(table, "index", None)
+    if isinstance(getattr(index, "name", None), str):
+        columns.setdefault(index.name, index)  # It may hold the trial ids.
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     return campaign_pb2.Sheet(content=_csv(rows), decimal_mark=".")
 
@@ -104,6 +110,8 @@ def _cell_text(cell: object) -> str:
         return ""
     if isinstance(cell, str | datetime.date | datetime.time | datetime.timedelta):
         return str(cell)
+    if isinstance(cell, list | tuple):
+        raise InvalidArgument(f"a table's cell cannot hold {cell}; add a leadline.Experiment")
     if isinstance(cell, Integral):
         return str(int(cell))
     return repr(_columns.number(cell, "a table's cell")).removesuffix(".0")

@@ -174,7 +174,7 @@ class Trials(list[AnyTrial]):
         import pandas  # Optional.
 
         rows = [{"state": t.state} | t.labels | t.actual | t.results for t in self]
-        return pandas.DataFrame(rows, index=pandas.Index([t.id for t in self], name="trial"))
+        return pandas.DataFrame(rows, index=pandas.Index([t.id for t in self], name="trial_id"))
 
 
 class Batch(Trials[Suggestion]):
@@ -208,7 +208,7 @@ def points(columns: Mapping[str, Any]) -> list[pb.Point]:
 
 
 def result(
-    outcome: Outcome,
+    outcome: Outcome | None,
     measured: Measured | None,
     actual: Mapping[str, float | str] | None,
     labels: Mapping[str, object] | None,
