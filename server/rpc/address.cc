@@ -10,7 +10,7 @@
 namespace leadline::server {
 
 absl::StatusOr<Address> ParseAddress(const std::string& text, bool allow_remote) {
-  const absl::Status malformed = InvalidArgument(
+  absl::Status malformed = InvalidArgument(
       "--listen %s is not HOST:PORT; give one such as 127.0.0.1:50051 or [::1]:50051, with a "
       "numeric address or localhost",
       Quoted(text));

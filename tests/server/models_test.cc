@@ -19,7 +19,7 @@ constexpr const char* kColumns =
     "}";
 
 template <typename Message>
-auto Reader(std::vector<Message> messages) {
+auto Reader(const std::vector<Message>& messages) {
   return [messages, next = std::make_shared<size_t>(0)](Message& message) {
     if (*next == messages.size()) {
       return false;
