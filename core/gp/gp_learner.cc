@@ -45,13 +45,12 @@ absl::StatusOr<Vector> KnownNoise(const Table& table, const v1::GpOptions& optio
   return Vector(deviations.isNaN().select(average, deviations.square()));
 }
 
-// The floor keeps the matrix well conditioned when the readings are exact.
 Hyperparameter SharedNoise(const v1::GpOptions& options, double variance) {
   if (options.has_noise_std()) {
     const double given = options.noise_std() * options.noise_std();
     return {.typical = given, .low = given, .high = given};
   }
-  return {.typical = 0.03 * variance, .low = 1e-8 * variance, .high = 10 * variance};
+  return {.typical = 0.03 * variance, .low = kNoiseFloor * variance, .high = 10 * variance};
 }
 
 // Adds the target to `state`, with its fitted hyperparameters.

@@ -82,6 +82,29 @@ absl::StatusOr<Vector> Posterior::Gradient(const Context& context) const {
   return gradient;
 }
 
+absl::StatusOr<Matrix> Posterior::Information(const std::vector<Index>& chosen,
+                                              const Context& context) const {
+  // A coarse difference is enough to guide a search, and is not swamped by rounding.
+  constexpr double kStep = 0.01;
+  const auto fitted = [&](const Vector& values) -> absl::StatusOr<Vector> {
+    ASSIGN_OR_RETURN(const Matrix gram, Gram(*kernel_, values, data_->x, context));
+    return Vector(gram.selfadjointView<Eigen::Lower>() * weights_ +
+                  values[values.size() - 1] * weights_);
+  };
+  ASSIGN_OR_RETURN(const Vector here, fitted(values_));
+  Matrix changes(data_->size(), chosen.size());
+  for (Index k = 0; k < changes.cols(); ++k) {
+    Vector moved = values_;
+    moved[chosen[k]] *= std::exp(kStep);
+    ASSIGN_OR_RETURN(const Vector there, fitted(moved));
+    changes.col(k) = (there - here) / kStep;
+  }
+  factor_.SolveLowerInPlace(changes);
+  Matrix information(changes.cols(), changes.cols());
+  Multiply(changes, changes, Transposed::kLeft, information, 0.5);
+  return information;
+}
+
 absl::StatusOr<Posterior::Moments> Posterior::At(const Matrix& points, Detail detail,
                                                  const Context& context) const {
   const Index count = points.rows();

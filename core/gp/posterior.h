@@ -37,6 +37,10 @@ class Posterior {
   [[nodiscard]] double LogMarginalLikelihood() const;
   // With respect to the logarithms of the values (their equation 5.9), in 2 n^3 / 3 operations.
   [[nodiscard]] absl::StatusOr<Vector> Gradient(const Context& context) const;
+  // About minus the Hessian, for the chosen values: the average information (Gilmour, Thompson &
+  // Cullis, 1995). It is never indefinite, and takes only n^2 operations for each.
+  [[nodiscard]] absl::StatusOr<Matrix> Information(const std::vector<Index>& chosen,
+                                                   const Context& context) const;
 
   // How much of the function's distribution to work out. For each point, the mean takes n
   // operations and the rest n^2.

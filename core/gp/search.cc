@@ -78,8 +78,10 @@ class Search {
       result.losses.push_back(loss + log_scale_);
       return context_.Step(1 - std::exp(-iteration / kUsualIterations), result.losses.back()).ok();
     };
-    const LbfgsSummary summary =
-        Descend({data}, best, {.value_tolerance = kTolerance, .keep_going = report});
+    const LbfgsSummary summary = Descend({data}, best,
+                                         {.value_tolerance = kTolerance,
+                                          .inverse_hessian = InverseCurvature(data, best),
+                                          .keep_going = report});
     RETURN_IF_ERROR(context_.Check());
     result.values = Values(summary.x);
     // With exact gradients, a stall means that rounding hides any further gain.
@@ -122,6 +124,14 @@ class Search {
     }
   }
 
+  [[nodiscard]] absl::StatusOr<Posterior> Condition(const Observations& data,
+                                                    const Vector& logarithms) const {
+    Vector values = Values(logarithms);
+    double& noise = values[values.size() - 1];
+    noise = std::max(noise, kNoiseFloor * std::exp(2 * log_scale_));
+    return Posterior::Of(kernel_, std::move(values), data, context_);
+  }
+
   // Per row, and for y in units of its scale, so that tolerances mean the same on any data.
   double Loss(const Blocks& blocks, const Vector& logarithms, Vector* gradient) const {
     const Vector from_typical = (logarithms - typical_) / kPriorDeviation;
@@ -129,7 +139,7 @@ class Search {
     Vector slope = from_typical / kPriorDeviation;
     double rows = 0;
     for (const Observations& block : blocks) {
-      const auto posterior = Posterior::Of(kernel_, Values(logarithms), block, context_);
+      const auto posterior = Condition(block, logarithms);
       if (!posterior.ok()) {
         return INFINITY;
       }
@@ -157,6 +167,26 @@ class Search {
     options.first_step = 0.5;
     const auto loss = [&](const Vector& x, Vector& gradient) { return Loss(blocks, x, &gradient); };
     return MinimizeLbfgs(loss, start, lower_, upper_, options);
+  }
+
+  // Near a peak, it makes the search about as quick as Newton's method. Empty if not worth its
+  // cost.
+  [[nodiscard]] Matrix InverseCurvature(const Observations& data, const Vector& logarithms) const {
+    constexpr Index kMostFree = 40;
+    // It stands in for the prior, and keeps steps short where the likelihood is flat.
+    constexpr double kDamping = 1;
+    if (free_.size() > kMostFree) {
+      return {};
+    }
+    const auto posterior = Condition(data, logarithms);
+    absl::StatusOr<Matrix> curvature =
+        posterior.ok() ? posterior->Information(free_, context_) : posterior.status();
+    if (!curvature.ok()) {
+      return {};
+    }
+    curvature->diagonal().array() += kDamping;
+    const absl::StatusOr<Cholesky> factor = Cholesky::Of(*curvature / data.size());
+    return factor.ok() ? factor->Inverse() : Matrix();
   }
 
   // The typical values, with the lengthscales shortened as far as the data prefer.

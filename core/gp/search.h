@@ -10,6 +10,10 @@
 
 namespace leadline {
 
+// The least noise that a search works with, as a share of the readings' variance. Below it,
+// rounding and jitter would steer the search.
+inline constexpr double kNoiseFloor = 1e-8;
+
 struct SearchResult {
   // In the order that Posterior takes them.
   Vector values;

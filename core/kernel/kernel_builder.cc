@@ -237,7 +237,7 @@ class KernelBuilder {
     return absl::OkStatus();
   }
 
-  // The ranges are wide enough never to bind on real data, and keep the matrix finite.
+  // The ranges seldom bind on real data, and keep the matrix far enough from singular.
   [[nodiscard]] Hyperparameter Default(Argument argument, Scale scale, const Slots& slots,
                                        size_t k) const {
     const auto of_input = [&](Hyperparameter parameter, Role role) {
@@ -252,7 +252,7 @@ class KernelBuilder {
     switch (argument) {
       case Argument::kVariance:
         return scale == Scale::kOne ? Fixed(1)
-                                    : Around(scale == Scale::kOfTarget ? variance_ : 1, 1e8, 1e6);
+                                    : Around(scale == Scale::kOfTarget ? variance_ : 1, 1e8, 1e4);
       case Argument::kLengthscale:
         return of_input(Around(length, 1e5, 1e4), Role::kLengthscale);
       case Argument::kAngle:

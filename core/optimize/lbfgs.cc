@@ -25,8 +25,12 @@ struct Point {
 // The latest steps and the changes of gradient over them, which stand in for the inverse Hessian.
 class History {
  public:
-  History(Index variables, int memory)
-      : steps_(variables, memory), changes_(variables, memory), rho_(memory), alpha_(memory) {}
+  History(Index variables, int memory, const Matrix& guess)
+      : guess_(guess),
+        steps_(variables, memory),
+        changes_(variables, memory),
+        rho_(memory),
+        alpha_(memory) {}
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
   void Clear() { count_ = 0; }
@@ -38,9 +42,10 @@ class History {
   }
 
   // The two-loop recursion on the variables where `free` is 1; `v` is 0 on the others. Pairs that
-  // show no upward curvature there are skipped. Returns false, with `v` unchanged, if all are.
+  // show no upward curvature there are skipped. Returns false if all are.
   bool ApplyInverseHessian(const Vector& free, Vector& v) {
     const Index oldest = std::max<Index>(0, count_ - steps_.cols());
+    const bool guessed = guess_.size() > 0;
     double scale = 0;
     for (Index pair = count_ - 1; pair >= oldest; --pair) {
       const Index k = Slot(pair);
@@ -52,8 +57,11 @@ class History {
       alpha_[k] = rho_[k] * steps_.col(k).dot(v);
       v -= alpha_[k] * change;
       if (usable && scale == 0) {
-        scale = curvature / squared_change;
+        scale = curvature / (guessed ? change.dot(Guess(change)) : squared_change);
       }
+    }
+    if (guessed) {
+      v = Guess(v).cwiseProduct(free);
     }
     if (scale == 0) {
       return false;
@@ -68,7 +76,9 @@ class History {
 
  private:
   [[nodiscard]] Index Slot(Index pair) const { return pair % steps_.cols(); }
+  [[nodiscard]] Vector Guess(const Vector& v) const { return guess_ * v; }
 
+  const Matrix& guess_;
   Matrix steps_;
   Matrix changes_;
   Vector rho_;
@@ -92,7 +102,7 @@ class Search {
         lower_(lower),
         upper_(upper),
         options_(options),
-        history_(lower.size(), std::max(options.memory, 1)),
+        history_(lower.size(), std::max(options.memory, 1), options.inverse_hessian),
         free_(lower.size()) {}
 
   LbfgsSummary Run(Vector start) {
@@ -113,7 +123,8 @@ class Search {
       if ((direction_.array().abs() <= options_.gradient_tolerance).all()) {
         return LbfgsEnd::kConverged;
       }
-      if (!history_.ApplyInverseHessian(free_, direction_)) {
+      if (!history_.ApplyInverseHessian(free_, direction_) &&
+          options_.inverse_hessian.size() == 0) {
         direction_ *= options_.first_step / direction_.stableNorm();
       }
       const double promise = -0.5 * here_.gradient.dot(direction_);
@@ -124,7 +135,7 @@ class Search {
       if (iterations_ >= options_.max_iterations || evaluations_ >= options_.max_evaluations) {
         return LbfgsEnd::kOutOfBudget;
       }
-      if (!SearchLine()) {
+      if (!SearchLine(negligible)) {
         if (promise <= negligible) {
           return LbfgsEnd::kConverged;
         }
@@ -163,7 +174,7 @@ class Search {
   }
 
   // Looks along the projection of `direction_` for a lower point, and leaves it in `next_`.
-  bool SearchLine() {
+  bool SearchLine(double negligible) {
     // The steps at which the path first bends at a bound, and at which it stops moving.
     double first_bend = kInfinity;
     double last_bend = 0;
@@ -189,7 +200,8 @@ class Search {
           break;
         }
         step = std::min(4 * step, last_bend);
-      } else if (next_.value < kInfinity) {
+      } else if (next_.value < kInfinity || (step <= first_bend && -slope_before <= negligible)) {
+        // Either a lower point is in hand, or no shorter step could gain enough to matter.
         break;
       } else {
         overshot = true;

@@ -26,6 +26,9 @@ struct LbfgsOptions {
   double value_tolerance = 1e-10;
   // The length of the first step, which has no curvature to go by.
   double first_step = 1;
+  // A positive definite guess at the inverse Hessian, if there is one. It shapes every step, and
+  // sets the length of the first.
+  Matrix inverse_hessian{};
   // Called after each iteration. Returning false stops the search.
   std::function<bool(int iteration, double value)> keep_going = nullptr;
 };

@@ -72,6 +72,18 @@ TEST(Lbfgs, StepsBackFromWhereTheFunctionIsUndefined) {
   EXPECT_EQ(Unbounded(barrier, Vector{{-1.0}}).end, LbfgsEnd::kStalled);
 }
 
+TEST(Lbfgs, TakesNewtonsStepWhenGivenTheCurvature) {
+  const auto bowl = [](const Vector& x, Vector& gradient) {
+    gradient << 1000 * x[0], x[1];
+    return 0.5 * gradient.dot(x);
+  };
+  const Matrix inverse_hessian{{0.001, 0}, {0, 1}};
+  const LbfgsSummary summary =
+      Unbounded(bowl, Vector{{3, 4}}, {.inverse_hessian = inverse_hessian});
+  EXPECT_EQ(summary.evaluations, 2);
+  EXPECT_LT(summary.x.norm(), 1e-12);
+}
+
 TEST(Lbfgs, SaysWhyItEnded) {
   const Vector start{{-1.2, 1}};
   EXPECT_EQ(Unbounded(Rosenbrock, start, {.max_iterations = 3}).end, LbfgsEnd::kOutOfBudget);
