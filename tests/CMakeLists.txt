@@ -14,3 +14,4 @@ endfunction()
 
 leadline_test(core_tests core leadline_core)
 leadline_test(server_tests server leadline_rpc)
+leadline_test(conformance_tests conformance leadline_core)

@@ -56,6 +56,7 @@ class Cells {
 
   [[nodiscard]] Column Labels() const {
     NoteUnits();
+    NoteLookalikes();
     std::vector<std::string_view> labels(levels_.begin(), levels_.end());
     std::replace_if(labels.begin(), labels.end(), IsGapAmongLabels, "");
     TextColumnBuilder builder;
@@ -169,6 +170,21 @@ class Cells {
                                        Quoted(column_.name)));
     }
     return absl::OkStatus();
+  }
+
+  // They stay apart, since Co and CO do differ.
+  void NoteLookalikes() const {
+    constexpr size_t kMostCompared = 1000;
+    absl::flat_hash_map<std::string, int> seen;
+    for (size_t i = 0; i < std::min(filled_.size(), kMostCompared); ++i) {
+      const std::string& label = levels_[filled_[i]];
+      if (const auto [entry, fresh] = seen.emplace(LooseName(label), filled_[i]); !fresh) {
+        notes_.push_back(absl::StrFormat("column %s has both %s and %s, which count as different",
+                                         Quoted(column_.name), Quoted(levels_[entry->second]),
+                                         Quoted(label)));
+        return;
+      }
+    }
   }
 
   void NoteUnits() const {

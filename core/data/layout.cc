@@ -116,8 +116,13 @@ size_t FirstOfTable(const std::vector<Record>& records) {
     return records[i].fields[0].starts_with("# ") && i + 1 < records.size() &&
            (records[i + 1].fields[0].starts_with('#') || records[i + 1].numbers() == 0);
   };
+  const auto names_groups = [&](size_t i) {
+    return i + 2 < records.size() && records[i].filled() < records[i + 1].filled() &&
+           records[i].numbers() + records[i + 1].numbers() == 0 && records[i + 2].numbers() > 0;
+  };
   size_t first = 0;
-  while (first + 1 < records.size() && (records[first].filled() < typical || is_comment(first))) {
+  while (first + 1 < records.size() &&
+         (records[first].filled() < typical || is_comment(first) || names_groups(first))) {
     ++first;
   }
   // A header that leaves some columns unnamed is emptier than the data too.
@@ -171,7 +176,9 @@ absl::StatusOr<Layout> FindLayout(std::string_view text, const v1::FileFormat& f
   const bool all_numbers =
       top.numbers() == top.fields.size() - std::count(top.fields.begin(), top.fields.end(), "");
   const bool header = format.has_header() ? format.header() : !all_numbers;
-  if (first > 0 && !format.has_header() && all_numbers) {
+  const bool like_data = all_numbers || (top.numbers() > 0 && first + 1 < records.size() &&
+                                         top.numbers() == records[first + 1].numbers());
+  if (first > 0 && !format.has_header() && like_data) {
     return InvalidArgument(
         "line %d has %d values, more than any line above it has names; name each column, or say "
         "which separator the file uses and whether it has a header",
