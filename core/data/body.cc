@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
@@ -183,6 +184,9 @@ absl::StatusOr<Body> ReadBody(const Layout& layout, std::vector<bool> as_text,
   }
   Body body;
   int64_t first_line = layout.first_line;
+  body.lines.reserve(
+      std::accumulate(pieces.begin(), pieces.end(), size_t{0},
+                      [](size_t rows, const Piece& piece) { return rows + piece.lines.size(); }));
   for (const Piece& piece : pieces) {
     for (const int64_t line : piece.lines) {
       body.lines.push_back(first_line + line);

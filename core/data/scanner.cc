@@ -2,7 +2,10 @@
 
 #include <fast_float/fast_float.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "absl/strings/str_replace.h"
 #include "core/data/cell.h"
@@ -29,18 +32,40 @@ std::string_view Trimmed(std::string_view text) {
   return text;
 }
 
+// The first separator or line end. It looks at eight bytes at a time, so that a short field costs
+// no branch on its length.
+const char* NextOf(const char* at, const char* end, char separator) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    // The lowest bit set is in the first byte that equals c.
+    const auto marks = [&](unsigned char c) {
+      const uint64_t difference = word ^ (kOnes * c);
+      return (difference - kOnes) & ~difference & (kOnes << 7U);
+    };
+    if (const uint64_t found = marks(separator) | marks('\n') | marks('\r'); found != 0) {
+      return at + std::countr_zero(found) / 8;
+    }
+  }
+  return std::find_if(at, end, [&](char c) { return c == separator || c == '\n' || c == '\r'; });
+}
+
 }  // namespace
 
 std::string_view Scanner::Field() {
   const char* const start = SkipSpaces(at_);
   std::string_view field;
   if (start == end_ || *start != '"' || !TakeQuoted(start, field)) {
-    const char* stop = start;
-    while (!EndsField(stop)) {
-      ++stop;
-    }
+    const char* stop = NextOf(start, end_, separator_);
+
     field = {start, stop};
     TakeFieldEnd(stop);
+  }
+  // Nearly every field starts and ends with a letter or a digit, and needs nothing more.
+  const auto ordinary = [](unsigned char c) { return c > '\'' && c < 0x80; };
+  if (field.empty() || (ordinary(field.front()) && ordinary(field.back()))) {
+    return field;
   }
   field = Trimmed(field);
   return field.starts_with('\'') && LooksLikeFormula(field) ? field.substr(1) : field;

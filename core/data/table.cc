@@ -1,5 +1,6 @@
 #include "core/data/table.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
@@ -63,12 +64,17 @@ int64_t Column::gaps() const {
   return count;
 }
 
+size_t TextColumnBuilder::Hash::operator()(std::string_view text) const {
+  // Seeded by an address, which differs between runs, so that no file can be made to collide.
+  return XXH3_64bits_withSeed(text.data(), text.size(), reinterpret_cast<uintptr_t>(&Column::kGap));
+}
+
 int32_t TextColumnBuilder::CodeOf(std::string_view text) {
   if (text.empty()) {
     return Column::kGap;
   }
-  return codes_.try_emplace(absl::string_view(text.data(), text.size()), codes_.size())
-      .first->second;
+  const auto known = codes_.find(text);
+  return (known != codes_.end() ? known : codes_.emplace(text, codes_.size()).first)->second;
 }
 
 Column TextColumnBuilder::Build(std::string name) && {

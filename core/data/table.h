@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,20 +49,28 @@ class TextColumnBuilder {
   template <typename Texts, typename Codes>
   void AddCoded(const Texts& texts, const Codes& codes) {
     std::vector<int32_t> own(texts.size(), Column::kGap);
+    size_t row = column_.codes.size();
+    column_.codes.resize(row + codes.size());
     for (const int32_t code : codes) {
       if (code != Column::kGap && own[code] == Column::kGap) {
         own[code] = CodeOf(texts[code]);
       }
-      column_.codes.push_back(code == Column::kGap ? code : own[code]);
+      column_.codes[row++] = code == Column::kGap ? code : own[code];
     }
   }
   Column Build(std::string name) &&;
 
  private:
+  // On short labels, which are most of a file's text, it is quicker than Abseil's.
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(std::string_view text) const;
+  };
+
   int32_t CodeOf(std::string_view text);
 
   Column column_;
-  absl::flat_hash_map<std::string, int32_t> codes_;
+  absl::flat_hash_map<std::string, int32_t, Hash, std::equal_to<>> codes_;
 };
 
 // Columns of one length, with distinct names. It never changes, so threads may share it.
