@@ -11,7 +11,7 @@ from option_tables import PAGE, page_text
 from server_process import BUILD, ROOT
 
 RUNNABLE = ["README.md", "docs/campaigns.md", "docs/cli.md", "docs/python.md"]
-RUNNABLE += ["docs/spreadsheet-guide.md"]
+RUNNABLE += ["docs/gp.md", "docs/spreadsheet-guide.md"]
 
 
 def blocks(text, opening):
