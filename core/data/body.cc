@@ -137,9 +137,11 @@ std::vector<Piece> Cut(const Layout& layout) {
   std::vector<Piece> pieces;
   std::string_view rest = layout.body;
   do {
-    const size_t length = std::min(rest.find('\n', size), rest.size() - 1) + 1;
-    pieces.push_back({.begin = rest.data(), .limit = rest.data() + std::min(length, rest.size())});
-    rest.remove_prefix(std::min(length, rest.size()));
+    const size_t line_end = rest.find('\n', size);
+    const size_t length = line_end == std::string_view::npos ? rest.size() : line_end + 1;
+    const char* const begin = rest.data();
+    pieces.push_back({.begin = begin, .limit = begin + length});
+    rest.remove_prefix(length);
   } while (!rest.empty());
   return pieces;
 }

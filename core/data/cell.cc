@@ -73,9 +73,10 @@ DateReading Day(const std::string& text) {
 
 std::optional<double> PlainNumber(std::string_view text, char decimal_mark) {
   double value = 0;
-  const char* const end = text.data() + text.size();
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
   const auto result = fast_float::from_chars_advanced(
-      text.data(), end, value, fast_float::parse_options(fast_float::general, decimal_mark));
+      begin, end, value, fast_float::parse_options(fast_float::general, decimal_mark));
   if (result.ec != std::errc() || result.ptr != end || !std::isfinite(value)) {
     return std::nullopt;
   }

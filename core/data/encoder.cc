@@ -167,7 +167,7 @@ absl::StatusOr<Encoder> Encoder::Fit(const std::vector<const Column*>& features,
 }
 
 absl::StatusOr<Encoder> Encoder::Load(state::Encoder state) {
-  const absl::Status damaged = absl::DataLossError("its description of the inputs is damaged");
+  absl::Status damaged = absl::DataLossError("its description of the inputs is damaged");
   Encoder encoder;
   for (const v1::ColumnSchema& schema : state.inputs()) {
     const bool categorical = schema.type() == v1::COLUMN_TYPE_TEXT;

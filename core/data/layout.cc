@@ -127,9 +127,9 @@ size_t FirstOfTable(const std::vector<Record>& records) {
   }
   // A header that leaves some columns unnamed is emptier than the data too.
   if (records[first].numbers() > 0) {
-    for (size_t above = first; above-- > 0 && 2 * records[above].filled() > typical;) {
-      if (records[above].numbers() == 0) {
-        return above;
+    for (size_t i = first; i > 0 && 2 * records[i - 1].filled() > typical; --i) {
+      if (records[i - 1].numbers() == 0) {
+        return i - 1;
       }
     }
   }

@@ -118,7 +118,7 @@ bool Scanner::TakeQuoted(const char* open, std::string_view& field) {
       }
       doubled = true;
       ++close;
-    } else if (*close == '\n' || (*close == '\r' && !(has_next && close[1] == '\n'))) {
+    } else if (*close == '\n' || (*close == '\r' && (!has_next || close[1] != '\n'))) {
       ++lines;
     }
   }

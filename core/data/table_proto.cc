@@ -133,7 +133,7 @@ absl::StatusOr<std::string> SaveTable(const Table& table) {
 }
 
 absl::StatusOr<Table> LoadTable(std::string_view bytes) {
-  const absl::Status damaged = absl::DataLossError("the stored table is damaged; upload it again");
+  absl::Status damaged = absl::DataLossError("the stored table is damaged; upload it again");
   state::SavedTable saved;
   if (!saved.ParseFromArray(bytes.data(), bytes.size())) {
     return damaged;

@@ -51,7 +51,7 @@ absl::StatusOr<size_t> ReadNumber(std::string_view rest, Token& token) {
     return FormulaError(token.position, "this is not a number that can be represented");
   }
   token.kind = Token::Kind::kNumber;
-  token.text = std::string(rest.data(), end);
+  token.text = rest.substr(0, end - rest.data());
   return token.text.size();
 }
 

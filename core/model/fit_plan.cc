@@ -15,7 +15,7 @@ class Roles {
   explicit Roles(const Table& table) : table_(table) {}
 
   absl::StatusOr<const Column*> Take(const std::string& name, const std::string& role) {
-    const absl::StatusOr<const Column*> column = table_.Get(name);
+    absl::StatusOr<const Column*> column = table_.Get(name);
     RETURN_IF_ERROR(Within(role, column.status()));
     if (const auto [entry, fresh] = roles_.emplace(*column, role); !fresh) {
       return InvalidArgument("%s: column %s is already named in %s; name it only once", role,

@@ -59,7 +59,7 @@ absl::StatusOr<std::string> InitializeBlas() {
       kSize, kSize, [](Index i, Index j) { return static_cast<double>((3 * i + 5 * j) % 11 - 5); });
   Matrix product(kSize, kSize);
   Multiply(a, a, Transposed::kNeither, product);
-  const std::string kernel = openblas_get_corename();
+  std::string kernel = openblas_get_corename();
   if (product != a.lazyProduct(a)) {
     return absl::InternalError(absl::StrFormat(
         "OpenBLAS's %s kernel multiplies wrongly on this CPU; choose another with the environment "

@@ -25,8 +25,7 @@ TEST(CsvReader, GivesOneTableHoweverItWasSaved) {
            "id,T °C,yield\r\na,1234.5,45\r\nb,-0.25,NA",
            "id,T °C,yield\ra,1234.5,45\rb,-0.25\r",
            "\xEF\xBB\xBFid;T °C;yield\na;1234,5;45\nb;-0,25;#N/A\n",
-           "id;T \xB0"
-           "C;yield\na;1.234,5;45 %\nb;-0,25;-\n",
+           "id;T \260C;yield\na;1.234,5;45 %\nb;-0,25;-\n",
            "id\tT °C\tyield\na\t1\u00A0234,5\t45%\nb\t−0,25\tn/a\n",
            "sep=|\nid|T °C|yield\na|1.2345e3|+45\nb|-.25|null\n",
            "\"id\", \"T °C\", \"yield\"\n\"a\", \"1,234.5\", \"45\"\n b , -0.25 , "
