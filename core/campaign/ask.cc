@@ -29,6 +29,7 @@ absl::StatusOr<Ask> Ask::From(const History& history, const v1::SuggestRequest& 
     ask.region_.Fix(j, axis.parameter().context() ? value : axis.Snap(value));
     ask.narrowed_ = ask.narrowed_ || !axis.parameter().context();
   }
+  ask.names_point_ = ask.narrowed_ && ask.region_.size() == 1;
   if (ask.limits_moves_) {
     ask.last_ = history.LastSetting(request.client_id());
   }

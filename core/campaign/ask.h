@@ -22,6 +22,8 @@ class Ask {
 
   // Whether the region is smaller than the definition's for a reason other than the context.
   [[nodiscard]] bool narrowed() const { return narrowed_; }
+  // Whether the fixed values leave nothing to choose.
+  [[nodiscard]] bool names_point() const { return names_point_; }
   [[nodiscard]] bool limits_moves() const { return limits_moves_; }
   // A point as it would be if it were run in the present context.
   [[nodiscard]] Point InContext(Point point) const;
@@ -32,6 +34,7 @@ class Ask {
   Region region_;
   std::optional<Point> last_;
   bool narrowed_ = false;
+  bool names_point_ = false;
   bool limits_moves_ = false;
 };
 

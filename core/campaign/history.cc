@@ -37,23 +37,17 @@ Replicates Summarise(const v1::Trial& trial, const Output& output) {
   return summary;
 }
 
-// The deviation of one reading, for trials without error bars: the median of what the others'
-// error bars or replicates say.
+// The deviation of one reading, pooled over the trials that have replicates.
 double TypicalNoise(const std::vector<Replicates>& trials) {
-  std::vector<double> deviations;
+  double scatter = 0;
+  int freedom = 0;
   for (const Replicates& trial : trials) {
-    if (trial.error > 0) {
-      deviations.push_back(trial.error * std::sqrt(trial.count));
-    } else if (trial.count > 1) {
-      deviations.push_back(trial.scatter / std::sqrt(trial.count - 1));
+    if (trial.error == 0) {
+      scatter = std::hypot(scatter, trial.scatter);
+      freedom += trial.count - 1;
     }
   }
-  if (deviations.empty()) {
-    return 0;
-  }
-  const auto middle = deviations.begin() + std::ssize(deviations) / 2;
-  std::nth_element(deviations.begin(), middle, deviations.end());
-  return *middle;
+  return freedom > 0 ? scatter / std::sqrt(freedom) : 0;
 }
 
 double StandardError(const Replicates& trial, double typical_noise) {
@@ -97,12 +91,15 @@ History::History(const Snapshot& snapshot)
       most = std::max(most, experiment.point[j]);
     }
     // Between the scale of the bounds and that of the data, or the latter if it is frozen.
-    if (const double span = axis.ToUnit(most) - axis.ToUnit(least); span > 0) {
+    if (const double span = axis.ToUnit(most) - axis.ToUnit(least);
+        span > 0 && !axis.categorical()) {
       (*inputs)[j].reach = axis.count() > 1 ? std::sqrt(span) : span;
     }
   }
   if (!snapshot.related.empty()) {
-    inputs->push_back({.categorical = true});
+    // A campaign that the user calls related is far more alike than two levels of a category are.
+    constexpr double kKinship = 4;
+    inputs->push_back({.categorical = true, .reach = kKinship});
   }
   inputs_ = std::move(inputs);
 }

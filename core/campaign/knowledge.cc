@@ -7,6 +7,7 @@
 #include "core/campaign/acquisition/pareto.h"
 #include "core/campaign/definition.h"
 #include "core/campaign/surrogate/feasibility.h"
+#include "core/numeric/normal.h"
 
 namespace leadline::campaign {
 namespace {
@@ -29,6 +30,27 @@ absl::StatusOr<Posterior> LearnFeasibility(const History& history, CutOff& cut_o
   labels.tail(static_cast<Index>(std::min(history.infeasible().size(), kMostOfEachLabel)))
       .setConstant(-1);
   return FitFeasibility(history.inputs(), history.Units(PointsOf(runs)), labels, cut_off);
+}
+
+// The best settings often lie right at the edge of what can be run, where the gain alone would have
+// most runs fail. So each recent failure makes the search more careful, and more so as it goes on.
+double LeastSafety(const History& history) {
+  constexpr int kRecentRuns = 10;
+  constexpr double kBoldest = -1.3;  // One chance in ten.
+  constexpr double kCarePerFailure = 0.2;
+  std::vector<std::pair<int, bool>> runs;
+  for (const auto* list : {&history.measured(), &history.infeasible()}) {
+    for (const Experiment& run : *list) {
+      runs.emplace_back(run.related ? 0 : run.trial->id(), list == &history.infeasible());
+    }
+  }
+  std::sort(runs.rbegin(), runs.rend());
+  const auto failures =
+      std::count_if(runs.begin(), runs.begin() + std::min<Index>(kRecentRuns, std::ssize(runs)),
+                    [](const auto& run) { return run.second; });
+  constexpr double kMostCareful = 1.6;  // About 19 chances in 20.
+  return std::min(kMostCareful, kBoldest + kCarePerFailure * static_cast<double>(failures) *
+                                               std::sqrt(runs.size()));
 }
 
 // By their readings: those within the limits, front by front.
@@ -86,6 +108,7 @@ absl::StatusOr<Knowledge> Knowledge::Fit(const History& history, const std::stri
   }
   if (!history.infeasible().empty()) {
     ASSIGN_OR_RETURN(knowledge.feasibility_, LearnFeasibility(history, cut_off));
+    knowledge.least_safety_ = LeastSafety(history);
   }
   return knowledge;
 }
@@ -159,7 +182,7 @@ Vector Knowledge::ChancesOfRunning(const Matrix& units) const {
     return Vector::Ones(units.rows());
   }
   const Moments latent = feasibility_->At(units);
-  return latent.means.binaryExpr(latent.deviations, &LogChanceOfRunning).array().exp();
+  return latent.means.binaryExpr(latent.deviations, &Safety).unaryExpr(&NormalCdf);
 }
 
 std::vector<const Experiment*> Knowledge::Contenders() const {

@@ -31,6 +31,8 @@ class Knowledge {
   }
   // Empty until a run has been infeasible.
   [[nodiscard]] const std::optional<Posterior>& feasibility() const { return feasibility_; }
+  // The least Safety that a suggestion should have.
+  [[nodiscard]] double least_safety() const { return least_safety_; }
 
   // For each point, what is expected of each output that has a surrogate.
   [[nodiscard]] std::vector<std::vector<v1::Expectation>> Expectations(const Matrix& units) const;
@@ -51,6 +53,7 @@ class Knowledge {
   Effort effort_;
   std::vector<std::optional<Surrogate>> surrogates_;
   std::optional<Posterior> feasibility_;
+  double least_safety_ = 0;
 };
 
 // The points of some experiments.

@@ -81,10 +81,12 @@ class Batch {
     const Region region = ask_.Next();
     std::optional<v1::Trial> trial =
         Choose(Openings(region, problem_.candidates, tried_), filling, more_to_come);
-    if (!trial && ask_.limits_moves() && problem_.candidates.empty() && Untried(ask_.Unmoved())) {
-      // All within reach has been tried, and the rig must pass through it to get anywhere else.
+    // A point is repeated only if the ask names it in full, or if all within reach has been tried
+    // and the rig must pass through it to get anywhere else.
+    if (!trial && problem_.candidates.empty() &&
+        (ask_.names_point() || (ask_.limits_moves() && Untried(ask_.Unmoved())))) {
       const PointSet none(problem_.axes);
-      trial = Choose(Openings(region, {}, none), filling, more_to_come, /*passing=*/true);
+      trial = Choose(Openings(region, {}, none), filling, more_to_come, /*repeating=*/true);
     }
     return trial;
   }
@@ -104,10 +106,10 @@ class Batch {
   }
 
   std::optional<v1::Trial> Choose(const Openings& openings, const char* filling, bool more_to_come,
-                                  bool passing = false) {
+                                  bool repeating = false) {
     std::optional<Point> point;
     // The first point of a batch is searched for even when time is short, if only among a few.
-    const bool guided = acquisition_ && !passing && (taken_ == 0 || !cut_off_.Reached());
+    const bool guided = acquisition_ && !repeating && (taken_ == 0 || !cut_off_.Reached());
     if (guided) {
       acquisition_->Aim();
       point = Search(*acquisition_, *knowledge_, openings, leaders_, random_, cut_off_);

@@ -158,7 +158,8 @@ Response Campaigns::Suggest(const v1::SuggestRequest& request, const Cancelled& 
       if (request.time_limit_seconds() > 0) {
         const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
         plan.ask.set_time_limit_seconds(
-            std::max(request.time_limit_seconds() - waited.count(), kLeastSeconds));
+            std::max(request.time_limit_seconds() - waited.count(),
+                     std::min(request.time_limit_seconds(), kLeastSeconds)));
       }
       return campaign::Propose(plan.snapshot, plan.ask, context);
     };

@@ -12,17 +12,26 @@ namespace {
 
 // Below any score that a point with something to gain can have.
 constexpr double kWorthless = -1e30;
-// A failed run teaches nothing of the objective, so the chance of one counts this many times over.
-constexpr double kFailureWeight = 3;
+// As a share of the objective's deviation.
+constexpr double kNegligibleGain = 1e-6;
+// Steep enough that no gain is worth a point much less safe than is required.
+constexpr double kRiskPenalty = 300;
 // A value taken as known keeps this much variance, for the factorisation's sake.
 constexpr double kExactVariance = 1e-8;
 
-constexpr double kPendingSurprise = 0;
-constexpr double kPendingNoise = 1;
-constexpr int kDrawSingle = 0;
 constexpr int kDrawnLeaders = 16;
 constexpr double kSpread = 1;
-constexpr double kPower = 1;
+constexpr double kPower = 0.7;
+
+constexpr double kDecay = 0.3;
+constexpr double kUpdate = 0;
+
+// Improvement looks one experiment ahead, so it explores too little early on and too much later.
+double Boldness(const History& history) {
+  constexpr double kEvenAt = 15;
+  const double results = std::clamp(static_cast<double>(history.measured().size()), 3.0, 60.0);
+  return kSpread * std::pow(kEvenAt / results, kDecay);
+}
 
 }  // namespace
 
@@ -30,11 +39,12 @@ Acquisition::Acquisition(const Knowledge& knowledge, const Matrix& reached, Rand
     : knowledge_(&knowledge),
       random_(random),
       maps_space_(knowledge.history().problem().definition.acquisition() == kVariance),
+      boldness_(Boldness(knowledge.history())),
       first_reached_(reached.rows()) {
   for (int member = 0; member < knowledge.surrogate(0)->members().size(); ++member) {
     Scenario& scenario = scenarios_.emplace_back(MakeScenario(member, reached));
     const bool several = knowledge.surrogate(0)->members().size() > 1;
-    if ((scenario.losses.size() > 1 || kDrawSingle) && several && !maps_space_) {
+    if (scenario.losses.size() > 1 && several && !maps_space_) {
       DrawLeaders(scenario, reached);
     }
   }
@@ -87,9 +97,7 @@ void Acquisition::Expect(const Vector& point) {
   for (Scenario& scenario : scenarios_) {
     Vector values(scenario.posteriors.size());
     for (Index o = 0; o < values.size(); ++o) {
-      values[o] =
-          scenario.posteriors[o].Assume(point, kPendingSurprise * random_.Normal(),
-                                        kExactVariance + kPendingNoise * scenario.noises[o]);
+      values[o] = scenario.posteriors[o].Assume(point, 0, kExactVariance);
     }
     const bool kept =
         std::all_of(scenario.limits.begin(), scenario.limits.end(), [&](const Limit& limit) {
@@ -120,12 +128,14 @@ Vector Acquisition::Reference(int member) const {
       reference[o] =
           surrogate.members()[member].warp.values().unaryExpr(scenario.losses[o]).maxCoeff();
     } else {
-      // A little past the front's worst, so that its ends are worth extending.
-      constexpr double kShareOfFront = 0.1;
+      // Past the front's worst, so that its ends are worth extending. With more objectives the
+      // volume gathers in the middle, so it takes more.
+      const double share_of_front =
+          0.15 * static_cast<double>(reference.size() * (reference.size() - 1));
       constexpr double kLeastDeviations = 0.2;
       const double worst = front.col(o).maxCoeff();
       reference[o] =
-          worst + std::max(kShareOfFront * (worst - front.col(o).minCoeff()), kLeastDeviations);
+          worst + std::max(share_of_front * (worst - front.col(o).minCoeff()), kLeastDeviations);
     }
   }
   const double margin = problem.definition.exploration_margin();
@@ -139,9 +149,10 @@ Vector Acquisition::Reference(int member) const {
 }
 
 void Acquisition::Aim() {
-  // Uniform on the simplex, but never so small that an objective is ignored.
-  const Vector weights = Vector::NullaryExpr(std::ssize(scenarios_[0].losses),
-                                             [&] { return 0.2 - std::log1p(-random_.Uniform()); });
+  // Uneven, so that each point favours a few objectives, but never so small that one is ignored.
+  const Vector weights = Vector::NullaryExpr(std::ssize(scenarios_[0].losses), [&] {
+    return 0.1 + std::pow(std::log1p(-random_.Uniform()), 2);
+  });
   for (int member = 0; member < scenarios(); ++member) {
     Scenario& scenario = scenarios_[member];
     scenario.gain.emplace(scenario.losses, scenario.reached, Reference(member), weights);
@@ -157,6 +168,7 @@ std::vector<Index> Acquisition::Leaders(size_t count) const {
 }
 
 double Acquisition::Score(std::span<const Gaussian> beliefs, int scenarios) const {
+  const double first_deviation = beliefs[0].deviation;
   double sum = -HUGE_VAL;
   for (const Scenario& scenario : std::span(scenarios_).first(scenarios)) {
     const auto objectives = beliefs.first(scenario.losses.size());
@@ -166,17 +178,32 @@ double Acquisition::Score(std::span<const Gaussian> beliefs, int scenarios) cons
         score = LogSum(score, 2 * std::log(value.deviation));
       }
     } else {
-      score = scenario.gain->Log(objectives);
+      if (objectives.size() == 1) {
+        const Gaussian g{objectives[0].mean,
+                         objectives[0].deviation * objectives[0].deviation /
+                             std::sqrt(objectives[0].deviation * objectives[0].deviation +
+                                       kUpdate * scenario.noises[0])};
+        score = scenario.gain->Log({&g, 1});
+      } else {
+        score = scenario.gain->Log(objectives);
+      }
     }
     for (const Limit& limit : scenario.limits) {
-      score += LogChanceBetween(beliefs[limit.posterior], limit.low, limit.high);
+      // The gain already ends at an objective's upper limit, which is its reference.
+      const bool counted = !maps_space_ && limit.posterior < std::ssize(objectives) &&
+                           !scenario.losses[limit.posterior].target;
+      score +=
+          LogChanceBetween(beliefs[limit.posterior], limit.low, counted ? HUGE_VAL : limit.high);
     }
     sum = LogSum(sum, kPower * score);
     beliefs = beliefs.subspan(scenario.posteriors.size());
   }
   sum = (sum - std::log(scenarios)) / kPower;
   if (!beliefs.empty()) {
-    sum += kFailureWeight * LogChanceOfRunning(beliefs[0].mean, beliefs[0].deviation);
+    // Where nothing safe is left to gain, the least known of the safe points is the one to run.
+    const double safety = Safety(beliefs[0].mean, beliefs[0].deviation);
+    sum = LogSum(sum, std::log(kNegligibleGain * first_deviation)) + LogNormalCdf(safety) -
+          kRiskPenalty * std::pow(std::max(0.0, knowledge_->least_safety() - safety), 2);
   }
   return sum > kWorthless ? sum : kWorthless;
 }
@@ -209,7 +236,7 @@ Vector Acquisition::Scores(const Matrix& points, int scenarios, double doubt) co
     std::vector<Gaussian> beliefs(posteriors.size());
     for (Index i = 0; i < block.rows(); ++i) {
       std::transform(moments.begin(), moments.end(), beliefs.begin(), [&](const Moments& each) {
-        return Gaussian{each.means[i], kSpread * doubt * each.deviations[i]};
+        return Gaussian{each.means[i], boldness_ * doubt * each.deviations[i]};
       });
       scores[begin + i] = Score(beliefs, scenarios);
     }
@@ -228,7 +255,7 @@ double Acquisition::ScoreAndGradient(const Vector& point, const std::vector<Inde
   const auto score_along = [&](Index axis, double step) {
     std::transform(moments.begin(), moments.end(), beliefs.begin(), [&](const LocalMoments& each) {
       return Gaussian{each.mean + step * each.mean_gradient[axis],
-                      kSpread * (each.deviation + step * each.deviation_gradient[axis])};
+                      boldness_ * (each.deviation + step * each.deviation_gradient[axis])};
     });
     return Score(beliefs, scenarios());
   };

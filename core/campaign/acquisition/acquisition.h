@@ -64,6 +64,8 @@ class Acquisition {
   const Knowledge* knowledge_;
   Random random_;
   bool maps_space_;
+  // Multiplies every deviation.
+  double boldness_;
   Index first_reached_;
   std::vector<Scenario> scenarios_;
 };

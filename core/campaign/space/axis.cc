@@ -24,6 +24,16 @@ double DecimalScale(double low, double high, double step) {
   return 0;
 }
 
+// Piecewise linear through the knots, and the identity beyond them.
+double Interpolate(const std::vector<double>& from, const std::vector<double>& to, double x) {
+  if (from.empty() || !(x > from.front() && x < from.back())) {
+    return x;
+  }
+  const auto above = std::upper_bound(from.begin(), from.end(), x) - from.begin();
+  return std::lerp(to[above - 1], to[above],
+                   (x - from[above - 1]) / (from[above] - from[above - 1]));
+}
+
 template <typename Range, typename NameOf>
 std::optional<int> FindByName(const Range& items, std::string_view text, NameOf name_of) {
   const absl::string_view wanted(text.data(), text.size());
@@ -101,10 +111,32 @@ double Axis::Snap(double value) const {
   return continuous() ? std::clamp(value, low_, high_) : At(NearestIndex(value));
 }
 
-double Axis::ToUnit(double value) const {
-  if (categorical()) {
-    return value;
+void Axis::SpaceBy(std::vector<double> values) {
+  // How far each value moves toward its rank.
+  constexpr double kTowardRank = 0.6;
+  std::erase_if(values, [&](double value) { return value < low_ || value > high_; });
+  values.insert(values.end(), {low_, high_});
+  std::sort(values.begin(), values.end());
+  const auto rank = [&](double value) {
+    const auto [first, last] = std::equal_range(values.begin(), values.end(), value);
+    return static_cast<double>((first - values.begin()) + (last - values.begin()));
+  };
+  const double lowest = rank(low_);
+  const double ranks = rank(high_) - lowest;
+  for (const double value : values) {
+    const double unit = ToEvenUnit(value);
+    if (ranks > 0 && (even_knots_.empty() || unit > even_knots_.back())) {
+      even_knots_.push_back(unit);
+      spaced_knots_.push_back(std::lerp(unit, (rank(value) - lowest) / ranks, kTowardRank));
+    }
   }
+}
+
+double Axis::ToUnit(double value) const {
+  return categorical() ? value : Interpolate(even_knots_, spaced_knots_, ToEvenUnit(value));
+}
+
+double Axis::ToEvenUnit(double value) const {
   if (parameter_.log()) {
     // Earlier data may hold a zero, which has no logarithm. It counts as far below the range.
     return value > 0 ? std::max(-1.0, (std::log(value) - origin_) / span_) : -1;
@@ -120,7 +152,7 @@ double Axis::FromUnit(double unit) const {
   if (unit <= 0 || unit >= 1) {
     return unit <= 0 ? low_ : high_;
   }
-  const double scaled = origin_ + unit * span_;
+  const double scaled = origin_ + Interpolate(spaced_knots_, even_knots_, unit) * span_;
   return std::clamp(parameter_.log() ? std::exp(scaled) : scaled, low_, high_);
 }
 

@@ -38,6 +38,10 @@ class Axis {
   // The nearest allowed value.
   [[nodiscard]] double Snap(double value) const;
 
+  // Stretches the unit scale where `values` are dense. Whoever lists candidates puts
+  // them close together where small changes matter. UnitLength stays that of the even scale.
+  void SpaceBy(std::vector<double> values);
+
   [[nodiscard]] double ToUnit(double value) const;
   // Exactly the bounds at 0 and 1, and never beyond them.
   [[nodiscard]] double FromUnit(double unit) const;
@@ -48,6 +52,8 @@ class Axis {
   [[nodiscard]] std::optional<int> Level(std::string_view text) const;
 
  private:
+  [[nodiscard]] double ToEvenUnit(double value) const;
+
   v1::Parameter parameter_;
   double low_ = 0;
   double high_ = 0;
@@ -58,6 +64,9 @@ class Axis {
   // The unit scale's origin and length, in logarithms on a log axis.
   double origin_ = 0;
   double span_ = 1;
+  // After SpaceBy, some places on the even scale and where they move to, from 0 to 1 in both.
+  std::vector<double> even_knots_;
+  std::vector<double> spaced_knots_;
 };
 
 using Axes = std::vector<Axis>;

@@ -10,7 +10,7 @@ namespace {
 
 // Early points keep to this middle share of each range, since an optimum is seldom in a corner.
 constexpr double kEarlyShare = 0.7;
-constexpr int kChoices = 4;
+constexpr int kChoices = 8;
 // Points that obey the rules as drawn are preferred, since repaired ones gather on the boundary.
 constexpr int kDrawsForEachChoice = 8;
 // Only the latest points are kept away from, so that the cost stays flat.

@@ -11,7 +11,8 @@ namespace {
 using Eigen::ArrayXd;
 
 // The variance of the unknown constant that the readings vary about.
-constexpr double kConstantVariance = 1;
+constexpr double kConstantVariance = 0.3;
+
 constexpr double kShortestLengthscale = 0.025;
 // Pairs evaluated together: enough to vectorise, and few enough to stay in the first-level cache.
 constexpr Index kPairsInBlock = 512;
@@ -87,7 +88,7 @@ Matrix Covariance::Embed(const Matrix& points) const {
 void Covariance::FillGaps(Index input, const double* from, double to, Index count,
                           double* gaps) const {
   const Matrix* known = (*inputs_)[input].level_gaps.get();
-  const double rate = inverse_lengthscales_[input];
+  const double rate = inverse_lengthscales_[input] / (*inputs_)[input].reach;
   if (!(*inputs_)[input].categorical) {
     std::transform(from, from + count, gaps, [&](double value) { return value - to; });
   } else if (known == nullptr || to >= known->rows()) {
@@ -121,7 +122,7 @@ void Covariance::Evaluate(Pairs& pairs, bool with_slopes) const {
   }
   pairs.scratch = rough_rate_ * pairs.squares;
   Profile(Radial::kRbf, pairs.squares, pairs.smooth, with_slopes ? &pairs.smooth_slope : nullptr);
-  Profile(Radial::kMatern52, pairs.scratch, pairs.rough,
+  Profile(Radial::kMatern32, pairs.scratch, pairs.rough,
           with_slopes ? &pairs.rough_slope : nullptr);
   pairs.total = kConstantVariance + smooth_ * pairs.smooth + rough_ * pairs.rough + pairs.additive;
 }

@@ -1,7 +1,7 @@
 // The surrogate's covariance function. No one kernel suits every experiment, so it is a sum whose
 // weights are inferred:
 //
-//   constant + smooth * RBF(r) + rough * Matern 5/2(r) + additive * mean over inputs of RQ(r_j)
+//   constant + smooth * RBF(r) + rough * Matern 3/2(r) + additive * mean over inputs of RQ(r_j)
 //
 // The terms share a lengthscale and a bend for each input, so an idle input is idle in all of them.
 #pragma once
@@ -16,7 +16,7 @@ namespace leadline::campaign {
 // One column of the surrogate's points, which are on the unit scale.
 struct Input {
   bool categorical = false;
-  // The prior's lengthscale is multiplied by this, for data that reach beyond the bounds.
+  // Multiplies the lengthscale, for example when the data reach beyond the bounds.
   double reach = 1;
   // The distances between levels that have properties. All other levels are kLevelGap apart.
   std::shared_ptr<const Matrix> level_gaps = nullptr;

@@ -11,30 +11,31 @@ namespace {
 // Keeps the covariance well conditioned when results crowd together.
 constexpr double kLeastNoise = 1e-7;
 
-constexpr double kLengthscale = 0.25;
-constexpr double kLengthscaleSd = 0.8;
-constexpr double kLengthscaleSkew = 0;
+constexpr double kLengthscale = 0.22;
+constexpr double kLengthscaleSd = 0.7;
+constexpr double kLengthscaleSkew = 0.35;
 constexpr double kSharedSd = 0.5;
-constexpr double kLevelScale = 1;
-constexpr double kInputBendSd = 0.7;
-constexpr double kSmoothMean = -0.7;
-constexpr double kSmoothSd = 1.2;
-constexpr double kRoughMean = -1.5;
+constexpr double kLevelScale = 1.1;
+constexpr double kInputBendSd = 1.1;
+constexpr double kSmoothMean = 0.3;
+constexpr double kSmoothSd = 1.3;
+constexpr double kRoughMean = -1;
 constexpr double kRoughSd = 1.5;
-constexpr double kAdditiveMean = -1.2;
+constexpr double kAdditiveMean = -0.9;
 constexpr double kAdditiveSd = 1.5;
-constexpr double kRoughScaleMean = 0;
+constexpr double kRoughScaleMean = 0.5;
 constexpr double kRoughScaleSd = 0.4;
-constexpr double kAdditiveScaleMean = -0.3;
+constexpr double kAdditiveScaleMean = -1.0;
 constexpr double kAdditiveScaleSd = 0.4;
-constexpr double kNoiseMean = -6;
+constexpr double kNoiseMean = -5.5;
 constexpr double kNoiseSd = 3;
+
+constexpr double kDimPower = 0.4;
 
 }  // namespace
 
 Vector Targets::Variances(const Vector& hyperparameters) const {
-  return known_variances.array() + kLeastNoise +
-         std::exp(hyperparameters[kNoiseVariance]) * noise_scales.array();
+  return known_variances.array() + kLeastNoise + std::exp(hyperparameters[kNoiseVariance]);
 }
 
 Prior::Prior(const Inputs& inputs)
@@ -42,7 +43,7 @@ Prior::Prior(const Inputs& inputs)
   const Index count = std::ssize(inputs);
   // Distances grow as the root of the number of inputs, and so must lengthscales (Hvarfner et al.,
   // 2024).
-  Set(kSharedScale, std::log(kLengthscale * std::sqrt(count)), kSharedSd);
+  Set(kSharedScale, std::log(kLengthscale * 2 * std::pow(count / 4.0, kDimPower)), kSharedSd);
   for (Index j = 0; j < count; ++j) {
     Set(kScalarSlots + j, inputs[j].categorical ? std::log(kLevelScale) : 0, kLengthscaleSd);
     skew_[kScalarSlots + j] = kLengthscaleSkew;
@@ -58,6 +59,7 @@ Prior Prior::ForReadings(const Inputs& inputs, double output_bend, double bend_d
   prior.Set(kAdditiveScale, kAdditiveScaleMean, kAdditiveScaleSd);
   prior.Set(kNoiseVariance, kNoiseMean, kNoiseSd);
   prior.Set(kOutputBend, output_bend, bend_deviation);
+
   prior.deviation_.tail(std::ssize(inputs)).setConstant(kInputBendSd);
   return prior;
 }
@@ -66,6 +68,7 @@ Prior Prior::ForFeasibility(const Inputs& inputs) {
   // The link's own noise has variance 1, so these say that failure is nearly certain where it
   // occurs.
   Prior prior(inputs);
+  prior.Set(kNoiseVariance, std::log(kLeastNoise), 0);
   prior.Set(kSmoothVariance, 4, 2);
   prior.Set(kRoughVariance, 3, 2);
   prior.Set(kAdditiveVariance, 4, 2);
@@ -111,8 +114,7 @@ double Evidence::operator()(const Vector& coordinates, Vector& gradient) {
   weights.noalias() -= solved * solved.transpose();
   weights *= 0.5;
   gradient = covariance.Gradient(points_, weights, pairs_);
-  gradient[kNoiseVariance] =
-      std::exp(hyperparameters[kNoiseVariance]) * weights.diagonal().dot(targets.noise_scales);
+  gradient[kNoiseVariance] = std::exp(hyperparameters[kNoiseVariance]) * weights.trace();
 
   // The targets are cheap, so their change with the bend is found by a difference.
   constexpr double kNudge = 1e-6;

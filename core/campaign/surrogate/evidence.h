@@ -14,8 +14,7 @@ struct Targets {
 
   Vector values;
   Vector known_variances;
-  // What the inferred noise variance is multiplied by for each value.
-  Vector noise_scales;
+
   // Of the map from the readings to `values`, so that different warps can be compared.
   double log_jacobian = 0;
 };

@@ -22,8 +22,7 @@ constexpr double kLeastPrecision = 1e-8;
 // Each label stands in as a Gaussian reading, held by its natural parameters.
 struct Sites {
   [[nodiscard]] Targets AsTargets() const {
-    return {shifts.cwiseQuotient(precisions), precisions.cwiseInverse(),
-            Vector::Zero(shifts.size())};
+    return {shifts.cwiseQuotient(precisions), precisions.cwiseInverse()};
   }
 
   // Matches each site to its label's effect on the prediction from all the others.
@@ -75,8 +74,6 @@ absl::StatusOr<Posterior> FitFeasibility(const std::shared_ptr<const Inputs>& in
   return latent();
 }
 
-double LogChanceOfRunning(double mean, double deviation) {
-  return LogNormalCdf(mean / std::hypot(1.0, deviation));
-}
+double Safety(double mean, double deviation) { return mean / std::hypot(1.0, deviation); }
 
 }  // namespace leadline::campaign

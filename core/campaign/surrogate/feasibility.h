@@ -15,7 +15,7 @@ absl::StatusOr<Posterior> FitFeasibility(const std::shared_ptr<const Inputs>& in
                                          const Matrix& points, const Vector& labels,
                                          CutOff& cut_off);
 
-// The log of the chance that a run works, from the latent function's moments there.
-double LogChanceOfRunning(double mean, double deviation);
+// The normal quantile of the chance that a run works, from the latent function's moments there.
+double Safety(double mean, double deviation);
 
 }  // namespace leadline::campaign

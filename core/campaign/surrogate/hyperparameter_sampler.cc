@@ -10,7 +10,7 @@ namespace {
 
 // In prior deviations.
 constexpr double kFarthest = 6;
-constexpr double kTemperature = 1;
+
 constexpr int kLeaps = 5;
 constexpr double kLeap = 0.3;
 
@@ -23,9 +23,9 @@ struct Chain {
 Chain ChainAt(Evidence& evidence, Vector position) {
   Chain chain{std::move(position), Vector::Zero(evidence.size())};
   chain.energy = chain.position.lpNorm<Eigen::Infinity>() <= kFarthest
-                     ? evidence(chain.position, chain.gradient) / kTemperature
+                     ? evidence(chain.position, chain.gradient) / kDrawTemperature
                      : HUGE_VAL;
-  chain.gradient /= kTemperature;
+  chain.gradient /= kDrawTemperature;
   return chain;
 }
 
@@ -36,7 +36,7 @@ Vector Widths(const std::vector<Chain>& chains) {
   for (const Chain& chain : chains) {
     precision += chain.gradient.array().square() / static_cast<double>(chains.size());
   }
-  return precision.max(1 / kTemperature).rsqrt();
+  return precision.max(1 / kDrawTemperature).rsqrt();
 }
 
 void Move(Evidence& evidence, Chain& chain, const Vector& widths, Random& random) {

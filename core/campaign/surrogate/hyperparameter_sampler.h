@@ -10,6 +10,10 @@
 
 namespace leadline::campaign {
 
+// Draws follow the posterior to the power 1 / this. Its far tails hold very short lengthscales,
+// under which every point looks promising, so narrower draws need fewer experiments.
+inline constexpr double kDrawTemperature = 0.5;
+
 // The most probable hyperparameters near `start`, in the prior's coordinates.
 Vector MostProbable(Evidence& evidence, Vector start, int evaluations, CutOff& cut_off);
 

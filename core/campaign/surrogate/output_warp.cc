@@ -10,11 +10,12 @@ namespace {
 // With fewer readings than this, none can be called wild.
 constexpr Index kFewestToFence = 6;
 // A fence stands this many times the range of the other readings beyond them.
-constexpr double kFenceDistance = 2;
+constexpr double kFenceDistance = 4;
 constexpr double kSoftness = 0.1;
+constexpr double kLeastOutputBend = -2.5;
 // Where the surrogate's prior mean lies, from the mean reading (0) to the worst (1). Settings far
 // from any result are more often bad than average.
-constexpr double kPessimism = 0.5;
+constexpr double kPessimism = 0.7;
 
 }  // namespace
 
@@ -63,7 +64,8 @@ double OutputRange::Inverse(double unit) const {
 }
 
 OutputWarp::OutputWarp(const Vector& units, double bend)
-    : bend_(std::abs(bend) < 1e-9 ? 1e-9 : bend), gain_(std::expm1(bend_)) {
+    : bend_(std::abs(bend) < 1e-9 ? 1e-9 : std::max(bend, kLeastOutputBend)),
+      gain_(std::expm1(bend_)) {
   const Vector bent = units.unaryExpr([&](double unit) { return Bent(unit); });
   const double mean = bent.mean();
   const double deviation = std::sqrt((bent.array() - mean).square().mean());

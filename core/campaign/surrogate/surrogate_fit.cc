@@ -12,11 +12,12 @@
 namespace leadline::campaign {
 namespace {
 
-constexpr double kBendShare = 0.5;
-constexpr double kBendSd = 1.5;
-constexpr double kBendOffset = 0;
-constexpr double kRawNoise = 0;
+constexpr double kBendShare = 0.2;
+constexpr double kBendSd = 1.3;
+constexpr double kBendOffset = -0.7;
+
 constexpr int kSample = 1;
+
 constexpr int kRounds = 1;
 
 // Readings from 0 to 1, and how they look under each bend.
@@ -30,9 +31,9 @@ struct ScaledReadings {
 
   Targets operator()(double bend) const {
     const OutputWarp warp(units, bend);
-    const Eigen::ArrayXd log_slopes = warp.slopes().array().log();
+
     return {warp.values(), warp.slopes().cwiseProduct(errors).cwiseAbs2(),
-            (2 * kRawNoise * (log_slopes - log_slopes.mean())).exp(), log_slopes.sum()};
+            warp.slopes().array().log().sum()};
   }
 
   // Part of the bend that would put the median reading halfway.
@@ -107,6 +108,7 @@ absl::StatusOr<Surrogate> Surrogate::Fit(const std::shared_ptr<const Inputs>& in
   for (Vector& coordinates : UpdateDraws(evidence, SavedDraws(saved, prior.size()),
                                          options.effort.members, growth, random, cut_off)) {
     const Vector hyperparameters = prior.Hyperparameters(coordinates);
+
     const Targets targets = readings(hyperparameters[kOutputBend]);
     const Vector variances = targets.Variances(hyperparameters);
     ASSIGN_OR_RETURN(Posterior posterior,
