@@ -4,9 +4,9 @@ import uuid
 from typing import Any
 
 import numpy as np
-from campaigns import functions
 
 import leadline
+from campaigns import functions
 
 FUNCTIONS = {6: functions.hartmann, 20: functions.levy}
 
