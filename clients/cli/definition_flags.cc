@@ -156,8 +156,13 @@ absl::Status DefinitionFlags::Apply(v1::CampaignDefinition& definition,
     }
   }
   RETURN_IF_ERROR(ApplyParameters(definition));
-  RETURN_IF_ERROR(ApplyModifiers(definition));
   RETURN_IF_ERROR(ApplyObjectives(definition));
+  if (candidates_ && std::ranges::all_of(definition.parameters(), [&](const auto& parameter) {
+        return std::ranges::count(contexts_, parameter.name()) > 0;
+      })) {
+    RETURN_IF_ERROR(ListModifiedColumns(definition));
+  }
+  RETURN_IF_ERROR(ApplyModifiers(definition));
   RETURN_IF_ERROR(ApplyPastValues(definition));
   for (const std::string& text : descriptors_) {
     RETURN_IF_ERROR(AddDescriptor(text, definition));
@@ -191,6 +196,24 @@ absl::Status DefinitionFlags::ApplyParameters(v1::CampaignDefinition& definition
     v1::Parameter& parameter = found == parameters.end() ? *parameters.Add() : *found;
     parameter.set_name(given.name);
     RETURN_IF_ERROR(SetDomain(given, parameter));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DefinitionFlags::ListModifiedColumns(v1::CampaignDefinition& definition) const {
+  std::vector<std::string> names = shared_;
+  names.insert(names.end(), logs_.begin(), logs_.end());
+  for (const auto* texts : {&units_, &max_moves_}) {
+    for (const std::string& text : *texts) {
+      ASSIGN_OR_RETURN(const Assignment given, ParseAssignment(text));
+      names.push_back(given.name);
+    }
+  }
+  for (const std::string& name : names) {
+    if (Named(definition.parameters(), name) == definition.parameters().end() &&
+        Named(definition.objectives(), name) == definition.objectives().end()) {
+      definition.add_parameters()->set_name(name);
+    }
   }
   return absl::OkStatus();
 }

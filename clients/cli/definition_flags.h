@@ -24,6 +24,8 @@ class DefinitionFlags {
   using Number = const std::optional<double>&;
 
   absl::Status ApplyParameters(v1::CampaignDefinition& definition) const;
+  // Lists the candidates' columns that flags such as --unit name. The server finds their domains.
+  absl::Status ListModifiedColumns(v1::CampaignDefinition& definition) const;
   absl::Status ApplyModifiers(v1::CampaignDefinition& definition) const;
   absl::Status ApplyObjectives(v1::CampaignDefinition& definition) const;
   absl::Status ApplyPastValues(v1::CampaignDefinition& definition) const;

@@ -62,7 +62,7 @@ absl::StatusOr<v1::BestResponse> Best(const Snapshot& snapshot, const Context& c
   }
   if (!response.has_observed()) {
     response.set_message(
-        history.measured().empty()
+        std::ranges::all_of(history.measured(), &Experiment::related)
             ? "there are no results yet"
             : "no result has every output and is within the bounds, rules and limits");
   }

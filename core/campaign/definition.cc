@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/campaign/candidate_columns.h"
 
 namespace leadline::campaign {
 namespace {
@@ -75,32 +74,6 @@ absl::Status ResolveWord(const char* field, std::string& word,
     return InvalidArgument("%s is %s%s", field, Quoted(word), DidYouMean(word, choices));
   }
   return absl::OkStatus();
-}
-
-void InferParameters(v1::CampaignDefinition& definition) {
-  std::map<std::string, std::pair<std::set<double>, std::set<std::string>>> seen;
-  for (const v1::Point& candidate : definition.candidates()) {
-    for (const v1::Value& value : candidate.values()) {
-      if (!value.text().empty()) {
-        seen[value.name()].second.insert(value.text());
-      } else if (std::isfinite(value.number())) {
-        seen[value.name()].first.insert(value.number());
-      }
-    }
-  }
-  for (const v1::Value& column : definition.candidates(0).values()) {
-    const auto& [numbers, texts] = seen[column.name()];
-    v1::Parameter& parameter = *definition.add_parameters();
-    parameter.set_name(column.name());
-    if (!texts.empty()) {
-      parameter.mutable_levels()->Add(texts.begin(), texts.end());
-    } else if (numbers.size() > 1) {
-      parameter.set_low(*numbers.begin());
-      parameter.set_high(*numbers.rbegin());
-    } else {
-      parameter.add_values(numbers.empty() ? 0 : *numbers.begin());
-    }
-  }
 }
 
 absl::Status CheckLevels(const v1::Parameter& parameter) {
@@ -233,8 +206,14 @@ absl::Status ResolveSettings(v1::CampaignDefinition& definition) {
 absl::StatusOr<v1::CampaignDefinition> ResolveDefinition(v1::CampaignDefinition definition) {
   DropBlanks(definition);
   RETURN_IF_ERROR(CheckCount("candidates", definition.candidates_size(), kMostCandidates));
-  if (definition.parameters().empty() && !definition.candidates().empty()) {
-    InferParameters(definition);
+  RETURN_IF_ERROR(CheckCount("parameters", definition.parameters_size(), kMostParameters));
+  RETURN_IF_ERROR(CheckCount("objectives", definition.objectives_size(), kMostOutputs));
+  RETURN_IF_ERROR(CheckCount("limits", definition.limits_size(), kMostOutputs));
+  RETURN_IF_ERROR(CheckCount("rules", definition.rules_size(), kMostRules));
+  if (!definition.candidates().empty() && LeavesParametersToCandidates(definition)) {
+    RETURN_IF_ERROR(InferParameters(definition));
+    RETURN_IF_ERROR(
+        CheckCount("columns of candidates", definition.parameters_size(), kMostParameters));
   }
   if (definition.parameters().empty()) {
     return InvalidArgument(
@@ -243,10 +222,6 @@ absl::StatusOr<v1::CampaignDefinition> ResolveDefinition(v1::CampaignDefinition 
   if (definition.objectives().empty()) {
     return InvalidArgument("objectives: there are none; name an output to maximize or minimize");
   }
-  RETURN_IF_ERROR(CheckCount("parameters", definition.parameters_size(), kMostParameters));
-  RETURN_IF_ERROR(CheckCount("objectives", definition.objectives_size(), kMostOutputs));
-  RETURN_IF_ERROR(CheckCount("limits", definition.limits_size(), kMostOutputs));
-  RETURN_IF_ERROR(CheckCount("rules", definition.rules_size(), kMostRules));
 
   absl::flat_hash_set<std::string> names;
   for (v1::Parameter& parameter : *definition.mutable_parameters()) {

@@ -37,12 +37,46 @@ Replicates Summarise(const v1::Trial& trial, const Output& output) {
   return summary;
 }
 
-// The deviation of one reading, pooled over the trials that have replicates.
+double Deviation(const Replicates& trial) {
+  return trial.count > 1 && trial.error == 0 ? trial.scatter / std::sqrt(trial.count - 1) : 0;
+}
+
+// Replicates that deviate by more than this hold a wild reading: it is far beyond what is usual
+// among replicates, or even between the trials.
+double WildDeviation(const std::vector<Replicates>& trials) {
+  constexpr double kTimesUsual = 10;
+  constexpr double kTimesSpread = 3;
+  constexpr size_t kFewestReplicated = 3;
+  constexpr size_t kFewestTrials = 5;
+  std::vector<double> deviations;
+  std::vector<double> means;
+  for (const Replicates& trial : trials) {
+    means.push_back(trial.mean);
+    if (const double deviation = Deviation(trial); deviation > 0) {
+      deviations.push_back(deviation);
+    }
+  }
+  double wild = HUGE_VAL;
+  if (deviations.size() >= kFewestReplicated) {
+    std::ranges::sort(deviations);
+    wild = kTimesUsual * deviations[deviations.size() / 2];
+  }
+  if (!deviations.empty() && means.size() >= kFewestTrials) {
+    std::ranges::sort(means);
+    const size_t trimmed = 1 + means.size() / 20;
+    const double spread = means[means.size() - 1 - trimmed] - means[trimmed];
+    wild = spread > 0 ? std::min(wild, kTimesSpread * spread) : wild;
+  }
+  return wild;
+}
+
+// The deviation of one reading, pooled over the trials that have replicates and no wild one.
 double TypicalNoise(const std::vector<Replicates>& trials) {
+  const double wild = WildDeviation(trials);
   double scatter = 0;
   int freedom = 0;
   for (const Replicates& trial : trials) {
-    if (trial.error == 0) {
+    if (trial.error == 0 && Deviation(trial) <= wild) {
       scatter = std::hypot(scatter, trial.scatter);
       freedom += trial.count - 1;
     }
@@ -135,7 +169,8 @@ void History::Add(const v1::Trial& trial, bool related) {
   std::vector<Experiment>* list = trial.state() == kMeasured     ? &measured_
                                   : trial.state() == kInfeasible ? &infeasible_
                                   : trial.state() == kPending    ? &pending_
-                                                                 : nullptr;
+                                  : trial.state() == kAbandoned  ? nullptr
+                                                                 : &uninformative_;
   if (list == nullptr) {
     return;
   }
@@ -154,7 +189,7 @@ void History::Add(const v1::Trial& trial, bool related) {
 }
 
 PointSet History::Tried() const {
-  PointSet tried(problem_->axes);
+  PointSet tried(problem_->axes, /*in_any_context=*/!problem_->candidates.empty());
   for (const auto* list : {&measured_, &infeasible_, &pending_}) {
     for (const Experiment& experiment : *list) {
       if (experiment.related) {
@@ -175,7 +210,7 @@ std::optional<Point> History::LastSetting(const std::string& client_id) const {
                      experiment.trial->id());
   };
   const Experiment* last = nullptr;
-  for (const auto* list : {&measured_, &infeasible_, &pending_}) {
+  for (const auto* list : {&measured_, &infeasible_, &pending_, &uninformative_}) {
     for (const Experiment& experiment : *list) {
       if (!experiment.related && (last == nullptr || rank(experiment) > rank(*last))) {
         last = &experiment;

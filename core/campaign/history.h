@@ -28,7 +28,8 @@ class History {
   [[nodiscard]] const std::vector<Experiment>& measured() const { return measured_; }
   [[nodiscard]] const std::vector<Experiment>& infeasible() const { return infeasible_; }
   [[nodiscard]] const std::vector<Experiment>& pending() const { return pending_; }
-  // The settings of this campaign's measured, infeasible and pending trials.
+  // The settings of this campaign's measured, infeasible and pending trials. A candidate is used
+  // up whatever its context was.
   [[nodiscard]] PointSet Tried() const;
   // Where the client's rig was last set, or failing that any rig.
   [[nodiscard]] std::optional<Point> LastSetting(const std::string& client_id) const;
@@ -53,6 +54,8 @@ class History {
   std::vector<Experiment> measured_;
   std::vector<Experiment> infeasible_;
   std::vector<Experiment> pending_;
+  // Faulted, expired or retracted: they teach nothing, but a rig was sent there.
+  std::vector<Experiment> uninformative_;
   // For each axis, the levels that trials name and the definition does not.
   std::vector<std::vector<std::string>> retired_levels_;
   // As suggested, for the trials that were run at other settings.

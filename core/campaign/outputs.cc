@@ -12,6 +12,8 @@ namespace {
 
 using Kind = FormulaNode::Kind;
 
+constexpr size_t kMostOutputs = 32;
+
 std::optional<double> Constant(const Formula& formula, const FormulaNode& node) {
   if (node.kind == Kind::kNegate && formula.child(node, 0).kind == Kind::kNumber) {
     return -formula.child(node, 0).number;
@@ -25,6 +27,10 @@ absl::Status Bound(const std::string& name, double bound, bool upper,
     return absl::EqualsIgnoreCase(each.name, name);
   });
   if (output == outputs.end()) {
+    if (outputs.size() >= kMostOutputs) {
+      return InvalidArgument("a campaign models at most %d outputs; drop some limits",
+                             kMostOutputs);
+    }
     output = outputs.insert(outputs.end(), Output{name});
   }
   if (upper == (output->sign > 0)) {
@@ -72,11 +78,6 @@ absl::StatusOr<std::vector<Output>> CompileOutputs(const v1::CampaignDefinition&
     RETURN_IF_ERROR(
         Within("limits: " + Quoted(limit),
                formula.ok() ? ApplyLimit(*formula, formula->root(), outputs) : formula.status()));
-  }
-  constexpr size_t kMostOutputs = 32;
-  if (outputs.size() > kMostOutputs) {
-    return InvalidArgument("limits: they make %d outputs, and the most is %d", outputs.size(),
-                           kMostOutputs);
   }
   for (const v1::Parameter& parameter : definition.parameters()) {
     for (const Output& output : outputs) {

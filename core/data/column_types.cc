@@ -213,11 +213,11 @@ class Cells {
 
   [[nodiscard]] absl::Status Stray(int level, const std::string& expected) const {
     return Fault(
-        level,
-        absl::StrFormat("is not %s; correct it, %sname it as a gap word, or set the column's "
-                        "type to text",
-                        expected,
-                        column_.codes[0] == level ? "delete the line if it holds units, " : ""));
+        level, absl::StrFormat(
+                   "is not %s; correct it, %s%s", expected,
+                   column_.codes[0] == level ? "delete the line if it holds units, " : "",
+                   spelling_.has_format ? "name it as a gap word, or set the column's type to text"
+                                        : "or leave the cell blank if it was not measured"));
   }
 
   [[nodiscard]] absl::Status Fault(int level, const std::string& problem) const {

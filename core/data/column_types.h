@@ -19,6 +19,8 @@ struct Spelling {
   bool decimal_mark_given = false;
   // "dmy", "mdy" or empty.
   std::string date_order;
+  // Whether the user has a FileFormat in which to name gap words and types.
+  bool has_format = true;
 };
 
 // `cells` is a text column, and `lines` gives each row's line for errors. With no `type`, the

@@ -69,6 +69,7 @@ absl::StatusOr<std::vector<IncomingRow>> CleanRows(const Draft& draft,
                                                    v1::AddResultsResponse& response) {
   const std::vector<std::string> outputs = campaign::OutputNames(draft.problem());
   std::vector<IncomingRow> kept;
+  kept.reserve(rows.size());
   std::map<int, size_t> places;
   for (IncomingRow& row : rows) {
     RETURN_IF_ERROR(Within(row.where, CleanRow(draft, outputs, row.row)));
@@ -129,6 +130,44 @@ absl::Status FillTrial(Draft& draft, const v1::Trial& trial, IncomingRow row,
   return UpdateTrial(draft, trial, row, response);
 }
 
+// For a file that was added before, and has gained or changed rows since.
+void NoteRecognised(const Draft& draft, const std::vector<IncomingRow>& rows,
+                    const std::vector<int>& known, v1::AddResultsResponse& response) {
+  const auto recognised = std::ranges::count_if(known, [](int id) { return id != 0; });
+  const auto with_ids =
+      std::ranges::count_if(rows, [](const IncomingRow& row) { return row.row.trial_id() != 0; });
+  if (recognised == 0 || recognised + with_ids == std::ssize(rows)) {
+    return;
+  }
+  response.add_notes(absl::StrFormat(
+      "%d of the rows match trials that the campaign has, and were not added again; set "
+      "repeats_are_new if they are new experiments",
+      recognised));
+  if (const std::optional<Correction> likely = FindLikelyCorrection(draft, rows, known)) {
+    response.add_notes(absl::StrFormat(
+        "%s has the settings of trial %d and another result, and was added as a replicate; if it "
+        "is a correction, retract trial %d",
+        rows[likely->row].where, likely->trial_id, likely->trial_id));
+  }
+}
+
+// An exported "fault" is easily left standing beside the result of a second attempt.
+void NoteUnusedReadings(const Draft& draft, const std::vector<IncomingRow>& rows,
+                        v1::AddResultsResponse& response) {
+  const std::vector<std::string> outputs = campaign::OutputNames(draft.problem());
+  const auto unused = std::ranges::find_if(rows, [&](const IncomingRow& row) {
+    const v1::Result& result = row.row.result();
+    return (result.outcome() == campaign::kFault || result.outcome() == campaign::kInfeasible) &&
+           HasAnyOutput(result, outputs);
+  });
+  if (unused != rows.end()) {
+    response.add_notes(absl::StrFormat(
+        "%s has the outcome %s, so its readings are kept but not modelled; if they are good, make "
+        "the outcome \"measured\"",
+        unused->where, Quoted(unused->row.result().outcome())));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<v1::AddResultsResponse> AddRows(Draft& draft, std::vector<IncomingRow> rows,
@@ -137,21 +176,16 @@ absl::StatusOr<v1::AddResultsResponse> AddRows(Draft& draft, std::vector<Incomin
   ASSIGN_OR_RETURN(rows, CleanRows(draft, std::move(rows), response));
   const std::vector<int> known =
       repeats_are_new ? std::vector<int>(rows.size()) : FindKnownRows(draft, rows);
+  NoteRecognised(draft, rows, known, response);
+  NoteUnusedReadings(draft, rows, response);
   for (size_t i = 0; i < rows.size(); ++i) {
-    IncomingRow& row = rows[i];
+    IncomingRow row = std::move(rows[i]);
     const std::string where = row.where;
     const int id = row.row.trial_id();
     RETURN_IF_ERROR(Within(
         where, id != 0         ? UpdateTrial(draft, draft.trial(id), row, response)
                : known[i] != 0 ? FillTrial(draft, draft.trial(known[i]), std::move(row), response)
                                : AddTrial(draft, std::move(row.row), response)));
-  }
-  const auto recognised = std::ranges::count_if(known, [](int id) { return id != 0; });
-  if (recognised > 0 && response.added() > 0) {
-    response.add_notes(absl::StrFormat(
-        "%d of the rows match trials that the campaign has, and were not added again; set "
-        "repeats_are_new if they are new experiments",
-        recognised));
   }
   return response;
 }

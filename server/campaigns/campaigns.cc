@@ -1,6 +1,8 @@
 // A campaign's life: loading, creating, listing, updating and archiving.
 #include "server/campaigns/campaigns.h"
 
+#include "core/campaign/candidate_columns.h"
+#include "server/campaigns/adopt.h"
 #include "server/campaigns/definitions.h"
 #include "server/campaigns/sheet_points.h"
 #include "server/runtime/names.h"
@@ -47,17 +49,21 @@ absl::StatusOr<campaign::Snapshot> Campaigns::SnapshotOf(const std::string& name
 absl::StatusOr<Campaigns::Prepared> Campaigns::Prepare(const std::string& name,
                                                        v1::CampaignDefinition definition,
                                                        const v1::Sheet& candidates) {
+  std::string copied;
+  const absl::Status existing = View(name, [&](const Draft& draft) {
+    CarryPastValues(draft.definition(), definition);
+    if (draft.head().inferred() &&
+        (!candidates.content().empty() || !definition.candidates().empty())) {
+      ReleaseInferredDomains(draft.definition(), definition);
+    }
+    copied = draft.definition().warm_start();
+    return absl::OkStatus();
+  });
+  if (!existing.ok() && !absl::IsNotFound(existing)) {
+    return existing;
+  }
   if (!candidates.content().empty()) {
     RETURN_IF_ERROR(Within("candidates", ReadCandidates(candidates, definition)));
-  }
-  const absl::StatusOr<campaign::Snapshot> existing = SnapshotOf(name);
-  std::string copied;
-  if (existing.ok()) {
-    const v1::CampaignDefinition& stored = campaign::ResolvedDefinition(*existing->problem);
-    CarryPastValues(stored, definition);
-    copied = stored.warm_start();
-  } else if (!absl::IsNotFound(existing.status())) {
-    return existing.status();
   }
   const std::string source = definition.warm_start();
   if (source == name) {
@@ -65,6 +71,8 @@ absl::StatusOr<Campaigns::Prepared> Campaigns::Prepare(const std::string& name,
   }
 
   Prepared prepared;
+  prepared.inferred =
+      !definition.candidates().empty() && campaign::LeavesParametersToCandidates(definition);
   {
     ASSIGN_OR_RETURN(const Gate::Pass pass, compiling_.Enter(nullptr));
     ASSIGN_OR_RETURN(prepared.problem, campaign::Compile(std::move(definition)));
@@ -104,7 +112,7 @@ Response Campaigns::Create(const v1::CreateCampaignRequest& request) {
   const auto create = [&](Draft& draft) -> Response {
     RETURN_IF_ERROR(prepared.status());
     if (!draft.CheckExists().ok()) {
-      draft.Define(prepared->problem);
+      draft.Define(prepared->problem, prepared->inferred);
       draft.SetRelated(*prepared->related);
       return Respond(draft);
     }
@@ -132,8 +140,10 @@ Response Campaigns::Update(const v1::UpdateCampaignRequest& request) {
     RETURN_IF_ERROR(prepared.status());
     const v1::CampaignDefinition& definition = campaign::ResolvedDefinition(*prepared->problem);
     if (!Difference(draft.definition(), definition).empty()) {
+      const campaign::Problem& before = draft.problem();  // The ledger keeps it alive.
+      draft.Define(prepared->problem, prepared->inferred);
+      RETURN_IF_ERROR(AdoptCarried(before, draft));
       RETURN_IF_ERROR(CheckTrialsFit(draft, definition));
-      draft.Define(prepared->problem);
       if (prepared->related) {
         draft.SetRelated(*prepared->related);
       }

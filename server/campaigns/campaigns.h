@@ -105,6 +105,8 @@ class Campaigns {
   struct Prepared {
     std::shared_ptr<const campaign::Problem> problem;
     std::optional<campaign::Trials> related;
+    // Its parameters are the candidates' columns.
+    bool inferred = false;
   };
   absl::StatusOr<Prepared> Prepare(const std::string& name, v1::CampaignDefinition definition,
                                    const v1::Sheet& candidates);

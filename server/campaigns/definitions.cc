@@ -109,6 +109,30 @@ void CarryPastValues(const v1::CampaignDefinition& stored, v1::CampaignDefinitio
   }
 }
 
+void ReleaseInferredDomains(const v1::CampaignDefinition& stored, v1::CampaignDefinition& given) {
+  const auto unchanged = [&](const v1::Parameter& parameter) {
+    const v1::Parameter* old = FindNamed(stored.parameters(), parameter.name());
+    // Properties are in the order of the levels, so those must stay.
+    return old != nullptr && parameter.properties().empty() && old->low() == parameter.low() &&
+           old->high() == parameter.high() &&
+           std::ranges::equal(old->values(), parameter.values()) &&
+           std::ranges::equal(old->levels(), parameter.levels());
+  };
+  if (!std::ranges::all_of(given.parameters(), [&](const v1::Parameter& parameter) {
+        return parameter.context() || unchanged(parameter);
+      })) {
+    return;
+  }
+  for (v1::Parameter& parameter : *given.mutable_parameters()) {
+    if (!parameter.context()) {
+      parameter.clear_low();
+      parameter.clear_high();
+      parameter.clear_values();
+      parameter.clear_levels();
+    }
+  }
+}
+
 absl::Status CheckTrialsFit(const Draft& draft, const v1::CampaignDefinition& definition) {
   for (int id = 1; id <= draft.head().trials(); ++id) {
     for (const v1::Parameter& parameter : definition.parameters()) {

@@ -112,8 +112,9 @@ absl::StatusOr<const v1::Trial*> Draft::Put(v1::Trial trial) {
   return Place(std::move(trial));
 }
 
-void Draft::Define(std::shared_ptr<const campaign::Problem> problem) {
+void Draft::Define(std::shared_ptr<const campaign::Problem> problem, bool inferred) {
   Touch();
+  head_.set_inferred(inferred);
   problem_ = std::move(problem);
   head_.set_definition(head_.revision());
   head_.set_candidates(definition().candidates().empty() ? 0 : head_.revision());

@@ -36,7 +36,7 @@ class Draft {
 
   // Replaces the trial with this id, or adds it with the next id if its own is 0.
   absl::StatusOr<const v1::Trial*> Put(v1::Trial trial);
-  void Define(std::shared_ptr<const campaign::Problem> problem);
+  void Define(std::shared_ptr<const campaign::Problem> problem, bool inferred);
   void SetRelated(campaign::Trials related);
   void SetArchived(bool archived);
   void RecordSuggestion(std::string optimizer_state);

@@ -58,6 +58,30 @@ class Matcher {
     return matches;
   }
 
+  std::optional<Correction> LikelyCorrection(const std::vector<IncomingRow>& rows,
+                                             const std::vector<int>& known) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      taken_[std::max(known[i], rows[i].row.trial_id())] = true;
+    }
+    std::unordered_map<std::string, int> left_over;
+    for (int id = 1; id <= draft_.head().trials(); ++id) {
+      const v1::Trial& trial = draft_.trial(id);
+      if (!taken_[id] && trial.strategy() == campaign::kAdded &&
+          trial.state() != campaign::kRetracted) {
+        left_over.emplace(SettingsKey(trial.parameters()), id);
+      }
+    }
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (known[i] == 0 && rows[i].row.trial_id() == 0) {
+        if (const auto found = left_over.find(SettingsKey(rows[i].row.parameters()));
+            found != left_over.end()) {
+          return Correction{i, found->second};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
  private:
   // The categories, and a weighted sum of the numbers that rounding moves by at most `reach`.
   struct Place {
@@ -76,12 +100,17 @@ class Matcher {
     return settings;
   }
 
-  [[nodiscard]] std::string ExactKey(const campaign::Values& planned,
-                                     const v1::Result& result) const {
-    std::string key = OutcomeOf(result);
+  [[nodiscard]] std::string SettingsKey(const campaign::Values& planned) const {
+    std::string key;
     for (const v1::Value* value : SettingsOf(planned)) {
       key += '\0' + value->text() + NumberText(value->number());
     }
+    return key;
+  }
+
+  [[nodiscard]] std::string ExactKey(const campaign::Values& planned,
+                                     const v1::Result& result) const {
+    std::string key = OutcomeOf(result) + SettingsKey(planned);
     for (const std::string& output : outputs_) {
       key += '\0';
       for (const double value : ValuesOf(result, output)) {
@@ -216,6 +245,12 @@ std::vector<int> FindKnownRows(const Draft& draft, const std::vector<IncomingRow
     return std::vector<int>(rows.size());
   }
   return Matcher(draft).Match(rows);
+}
+
+std::optional<Correction> FindLikelyCorrection(const Draft& draft,
+                                               const std::vector<IncomingRow>& rows,
+                                               const std::vector<int>& known) {
+  return Matcher(draft).LikelyCorrection(rows, known);
 }
 
 }  // namespace leadline::server

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "server/campaigns/add.h"
@@ -14,5 +15,16 @@ namespace leadline::server {
 // pair with a trial at the same settings whose result, now or earlier, agrees in every output and
 // identifier that both have. A pending trial is never paired: its instrument has yet to tell.
 std::vector<int> FindKnownRows(const Draft& draft, const std::vector<IncomingRow>& rows);
+
+struct Correction {
+  size_t row;
+  int trial_id;
+};
+
+// The first new row with the settings of an added trial that no row stands for any longer. `known`
+// is from FindKnownRows.
+std::optional<Correction> FindLikelyCorrection(const Draft& draft,
+                                               const std::vector<IncomingRow>& rows,
+                                               const std::vector<int>& known);
 
 }  // namespace leadline::server

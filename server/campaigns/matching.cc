@@ -63,8 +63,10 @@ bool IsRoundingOf(double shown, double exact, double most) {
 }
 
 bool SameReading(double shown, double exact) {
-  // Five digits survive any number format that would not visibly change a result.
-  return IsRoundingOf(shown, exact, 1e-4 * std::abs(exact));
+  // Five digits survive any number format that would not visibly change a result. Whole digits are
+  // dropped only by scientific notation, which then keeps six.
+  const double size = std::abs(exact);
+  return IsRoundingOf(shown, exact, std::min(1e-4 * size, std::max(0.5, 5e-6 * size)));
 }
 
 bool SameSetting(const v1::Parameter& parameter, const v1::Value& shown, const v1::Value& exact) {

@@ -19,10 +19,23 @@ Readings Named(const v1::Result& result, const std::string& name) {
   return readings;
 }
 
+// A table with one cell for each output shows replicates as their mean.
+bool IsMeanOf(const Readings& given, const Readings& replicates) {
+  double mean = 0;
+  for (const v1::Reading& reading : replicates) {
+    mean += reading.value() / replicates.size();
+  }
+  return given.size() == 1 && replicates.size() > 1 && given[0].error() == 0 &&
+         SameReading(given[0].value(), mean);
+}
+
 // Lays one output's replicates over those that a trial has. A value that is there already is no
 // change, whichever column it is in. Any other replaces one that the row no longer shows, unless
 // that one's own column is blank, and is otherwise a further replicate.
 Readings MergeReplicates(Readings kept, const Readings& given, const std::vector<bool>& filled) {
+  if (filled.size() <= 1 && IsMeanOf(given, kept)) {
+    return kept;
+  }
   std::vector<bool> taken(kept.size());
   const auto take = [&](const v1::Reading& reading, auto eligible) {
     for (size_t i = 0; i < taken.size(); ++i) {

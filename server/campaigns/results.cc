@@ -20,8 +20,12 @@ using campaign::kMeasured;
 const std::vector<std::string> kOutcomes = {kMeasured, campaign::kInfeasible, campaign::kFault,
                                             kAbandoned};
 
-absl::StatusOr<v1::Reading> CleanReading(v1::Reading reading,
+absl::StatusOr<v1::Reading> CleanReading(const campaign::Problem& problem, v1::Reading reading,
                                          const std::vector<std::string>& outputs) {
+  if (FindNamed(campaign::ResolvedDefinition(problem).parameters(), reading.name()) != nullptr) {
+    return InvalidArgument("reading %s is a parameter; give the setting really used in actual",
+                           Quoted(reading.name()));
+  }
   if (!std::isfinite(reading.value())) {
     return InvalidArgument(
         "reading %s is %s; leave out an output that was not measured, or give the outcome "
@@ -106,7 +110,7 @@ absl::StatusOr<v1::Result> Clean(const campaign::Problem& problem, const v1::Res
   const std::vector<std::string> outputs = campaign::OutputNames(problem);
   for (const v1::Reading& reading : given.readings()) {
     if (!reading.name().empty()) {
-      ASSIGN_OR_RETURN(*result.add_readings(), CleanReading(reading, outputs));
+      ASSIGN_OR_RETURN(*result.add_readings(), CleanReading(problem, reading, outputs));
     }
   }
   if (!given.actual().empty()) {

@@ -177,6 +177,11 @@ absl::StatusOr<std::vector<Role>> Headers::Assign(CsvFile& file) const {
   return roles;
 }
 
+Role Headers::RoleOf(const std::string& header) const {
+  const auto [role, other_unit] = Read(header);
+  return other_unit.empty() || UnitOf(role.name).empty() ? role : Role{};
+}
+
 std::string Headers::Write(const Role& role) const {
   std::vector<std::string> spellings;
   for (auto [own, end] = kOwnHeaders.equal_range(role.kind); own != end; ++own) {

@@ -33,6 +33,8 @@ class Headers {
 
   // One role for each column, and no role twice.
   absl::StatusOr<std::vector<Role>> Assign(CsvFile& file) const;
+  // What a lone header means; unknown if it is in another unit than the campaign's.
+  [[nodiscard]] Role RoleOf(const std::string& header) const;
   // The header that reads back as `role`; empty if its name means something else.
   [[nodiscard]] std::string Write(const Role& role) const;
 

@@ -4,7 +4,10 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/campaign/candidate_columns.h"
+#include "core/data/cell.h"
 #include "server/campaigns/limits.h"
+#include "server/campaigns/matching.h"
 
 namespace leadline::server {
 namespace {
@@ -22,6 +25,21 @@ void AddSetting(const std::string& name, const Column& column,
     } else {
       value.set_number(column.numbers[row]);
     }
+  }
+}
+
+// A spreadsheet saves the levels "007" and "1.0" as 7 and 1.
+void RestoreLevels(const v1::Parameter& parameter, Column& column) {
+  const std::set<std::string> levels(parameter.levels().begin(), parameter.levels().end());
+  for (std::string& shown : column.levels) {
+    if (levels.contains(shown) || !PlainNumber(shown, '.')) {
+      continue;
+    }
+    const auto same = [&](const std::string& level) { return SameText(shown, level); };
+    if (std::ranges::count_if(levels, same) != 1) {
+      return;  // The sheet is refused for this one.
+    }
+    shown = *std::ranges::find_if(levels, same);
   }
 }
 
@@ -67,6 +85,7 @@ absl::StatusOr<CsvFile> ReadSheet(const v1::Sheet& sheet) {
   ASSIGN_OR_RETURN(CsvFile file,
                    ReadCsv(sheet.content(), format,
                            {.most_bytes = kMostSheetBytes, .other_columns = v1::COLUMN_TYPE_TEXT}));
+  file.spelling.has_format = false;
   const int64_t columns = std::ssize(file.table.columns());
   if (columns > kMostSheetColumns || columns * file.table.rows() > kMostSheetCells) {
     return InvalidArgument(
@@ -84,8 +103,11 @@ absl::Status ReadSettings(CsvFile& file, const std::vector<Role>& roles,
       continue;
     }
     Column column = file.table.columns()[i];
-    if (FindNamed(definition.parameters(), roles[i].name)->levels().empty()) {
+    const v1::Parameter& parameter = *FindNamed(definition.parameters(), roles[i].name);
+    if (parameter.levels().empty()) {
       ASSIGN_OR_RETURN(column, file.Numbers(column));
+    } else {
+      RestoreLevels(parameter, column);
     }
     AddSetting(roles[i].name, column, points);
   }
@@ -117,11 +139,8 @@ absl::StatusOr<Entries<v1::Point>> ReadPoints(const v1::Sheet& sheet,
   if (file.table.rows() == 0) {
     return InvalidArgument("the sheet has no rows below its header; add some");
   }
-  std::vector<std::string> objectives;
-  for (const v1::Objective& objective : definition.objectives()) {
-    objectives.push_back(objective.name());
-  }
-  ASSIGN_OR_RETURN(const std::vector<Role> roles, Headers(definition, objectives).Assign(file));
+  ASSIGN_OR_RETURN(const std::vector<std::string> outputs, campaign::DeclaredOutputs(definition));
+  ASSIGN_OR_RETURN(const std::vector<Role> roles, Headers(definition, outputs).Assign(file));
   RETURN_IF_ERROR(CheckEveryParameter(file, roles, definition));
   Entries<v1::Point> points;
   const std::vector<campaign::Values*> values = AddPoints(file, points);
@@ -135,7 +154,12 @@ absl::Status ReadCandidates(const v1::Sheet& sheet, v1::CampaignDefinition& defi
   if (std::ranges::any_of(definition.candidates(), &v1::Point::ByteSizeLong)) {
     return InvalidArgument("they are given both as a sheet and in the definition; give one");
   }
-  ASSIGN_OR_RETURN(*definition.mutable_candidates(), ReadPoints(sheet, definition));
+  // A context input takes its value from each ask.
+  const bool inferred = campaign::LeavesParametersToCandidates(definition);
+  v1::CampaignDefinition columns = definition;
+  EraseIf(*columns.mutable_parameters(),
+          [&](const v1::Parameter& parameter) { return inferred || parameter.context(); });
+  ASSIGN_OR_RETURN(*definition.mutable_candidates(), ReadPoints(sheet, columns));
   return absl::OkStatus();
 }
 

@@ -21,11 +21,11 @@ absl::Status CheckEveryParameter(const CsvFile& file, const std::vector<Role>& r
 // The error for a sheet that lacks a column.
 absl::Status NoColumn(const CsvFile& file, const std::string& name);
 
-// Columns that are not parameters are ignored. If the definition has no parameters, they are every
-// column but the objectives.
+// Columns that are not parameters are ignored.
 absl::StatusOr<Entries<v1::Point>> ReadPoints(const v1::Sheet& sheet,
                                               const v1::CampaignDefinition& definition);
 
+// If the definition leaves its parameters to them, every column but the outputs is read.
 absl::Status ReadCandidates(const v1::Sheet& sheet, v1::CampaignDefinition& definition);
 
 }  // namespace leadline::server

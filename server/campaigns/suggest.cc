@@ -44,14 +44,33 @@ absl::Status CheckRequest(const v1::SuggestRequest& request) {
 }
 
 // Trials that top up a batch share its shared parameters.
-void KeepShared(const v1::CampaignDefinition& definition, const v1::Trial& member,
-                v1::SuggestRequest& ask) {
+absl::Status KeepShared(const v1::CampaignDefinition& definition, const v1::Trial& member,
+                        v1::SuggestRequest& ask) {
   for (const v1::Parameter& parameter : definition.parameters()) {
     const v1::Value* value = FindNamed(member.parameters(), parameter.name());
-    if (parameter.shared() && value != nullptr && !FindNamed(ask.fixed(), parameter.name())) {
-      *ask.add_fixed() = *value;
+    if (!parameter.shared() || value == nullptr) {
+      continue;
+    }
+    const v1::Value* fixed = FindNamed(ask.fixed(), parameter.name());
+    if (fixed != nullptr && !Equal(*fixed, *value)) {
+      return absl::FailedPreconditionError(absl::StrFormat(
+          "fixed: %s is shared by a batch, and this client's pending trial %d has another value; "
+          "close its pending trials, or use another client_id",
+          Quoted(parameter.name()), member.id()));
+    }
+    SetNamed(*value, *ask.mutable_fixed());
+  }
+  return absl::OkStatus();
+}
+
+// A trial from before an Update is run with the past values of the parameters added since.
+v1::Trial WithPastValues(const v1::CampaignDefinition& definition, v1::Trial trial) {
+  for (const v1::Value& past : definition.past_values()) {
+    if (FindNamed(trial.parameters(), past.name()) == nullptr) {
+      *trial.add_parameters() = past;
     }
   }
+  return trial;
 }
 
 absl::StatusOr<Plan> MakePlan(const Draft& draft, const v1::SuggestRequest& request) {
@@ -61,7 +80,7 @@ absl::StatusOr<Plan> MakePlan(const Draft& draft, const v1::SuggestRequest& requ
   if (!request.client_id().empty() && !request.preview()) {
     for (const v1::Trial* trial : draft.Pending()) {
       if (wanted > 0 && trial->client_id() == request.client_id()) {
-        plan.returned.push_back(*trial);
+        plan.returned.push_back(WithPastValues(draft.definition(), *trial));
         --wanted;
       }
     }
@@ -72,8 +91,12 @@ absl::StatusOr<Plan> MakePlan(const Draft& draft, const v1::SuggestRequest& requ
     wanted = std::min(wanted, left);
   }
   plan.ask.set_count(wanted);
-  if (!plan.returned.empty()) {
-    KeepShared(draft.definition(), plan.returned.back(), plan.ask);
+  if (!plan.returned.empty() && wanted > 0) {
+    const auto fixed =
+        campaign::CheckSettings(draft.problem(), request.fixed(), /*complete=*/false);
+    RETURN_IF_ERROR(Within("fixed", fixed.status()));
+    *plan.ask.mutable_fixed() = *fixed;
+    RETURN_IF_ERROR(KeepShared(draft.definition(), plan.returned.back(), plan.ask));
   }
   return plan;
 }
@@ -93,8 +116,8 @@ bool StillHolds(const Draft& draft, const Plan& plan, const v1::SuggestResponse&
   return true;
 }
 
-void Say(const std::string& sentence, v1::SuggestResponse& response) {
-  response.set_message(response.message() + (response.message().empty() ? "" : " ") + sentence);
+void Say(const std::string& clause, v1::SuggestResponse& response) {
+  response.set_message(response.message() + (response.message().empty() ? "" : "; ") + clause);
 }
 
 // Puts the returned trials first, and says why there are no more.
@@ -103,13 +126,13 @@ v1::SuggestResponse Complete(const Plan& plan, v1::SuggestResponse response) {
   trials.MergeFrom(response.trials());
   response.mutable_trials()->Swap(&trials);
   if (!plan.returned.empty()) {
-    Say(absl::StrFormat("This client's pending trials (%d) are given again, as first suggested.",
+    Say(absl::StrFormat("this client's pending trials (%d) are given again, as first suggested",
                         plan.returned.size()),
         response);
   }
   if (plan.finished) {
     response.set_finished(true);
-    Say(absl::StrFormat("The budget of %d experiments is spent; raise it to go on.",
+    Say(absl::StrFormat("the budget of %d experiments is spent; raise it to go on",
                         campaign::ResolvedDefinition(*plan.snapshot.problem).budget()),
         response);
   }
@@ -165,7 +188,11 @@ Response Campaigns::Suggest(const v1::SuggestRequest& request, const Cancelled& 
     };
     campaign::Proposal proposal;
     if (plan.ask.count() > 0) {
-      ASSIGN_OR_RETURN(proposal, Compute(plan.snapshot, cancelled, propose));
+      absl::StatusOr<campaign::Proposal> computed = Compute(plan.snapshot, cancelled, propose);
+      RETURN_IF_ERROR(plan.returned.empty()
+                          ? computed.status()
+                          : Within("adding to this client's pending batch", computed.status()));
+      proposal = *std::move(computed);
     }
     if (request.preview()) {
       return Complete(plan, std::move(proposal.response));

@@ -1,6 +1,5 @@
 // The calls that question the surrogate. They change nothing.
 #include "server/campaigns/campaigns.h"
-#include "server/campaigns/limits.h"
 #include "server/campaigns/sheet_points.h"
 
 namespace leadline::server {
@@ -16,10 +15,6 @@ absl::StatusOr<Request> WithPoints(const campaign::Problem& problem, Request req
     ASSIGN_OR_RETURN(*request.mutable_points(),
                      ReadPoints(request.sheet(), campaign::ResolvedDefinition(problem)));
     request.clear_sheet();
-  }
-  if (request.points_size() > kMostTrials) {
-    return InvalidArgument("points has %d entries; send at most %d at a time",
-                           request.points_size(), kMostTrials);
   }
   return request;
 }
@@ -43,14 +38,8 @@ absl::StatusOr<v1::PredictCampaignResponse> Campaigns::Predict(
 
 absl::StatusOr<v1::SampleCampaignResponse> Campaigns::Sample(
     const v1::SampleCampaignRequest& request, const Cancelled& cancelled) {
-  constexpr int64_t kMostValues = 8'000'000;
   ASSIGN_OR_RETURN(const campaign::Snapshot snapshot, SnapshotOf(request.campaign()));
   ASSIGN_OR_RETURN(const auto ask, WithPoints(*snapshot.problem, request));
-  const int64_t per_draw = ask.points_size() * std::ssize(campaign::OutputNames(*snapshot.problem));
-  if (ask.count() < 0 || per_draw * ask.count() > kMostValues) {
-    return InvalidArgument("count is %d; at these points, ask for 1 to %d draws", ask.count(),
-                           kMostValues / std::max<int64_t>(per_draw, 1));
-  }
   return Compute(snapshot, cancelled,
                  [&](const Context& context) { return campaign::Sample(snapshot, ask, context); });
 }

@@ -1,4 +1,6 @@
 // The calls that record results and read them back.
+#include <malloc.h>
+
 #include "absl/strings/numbers.h"
 #include "server/campaigns/add.h"
 #include "server/campaigns/campaigns.h"
@@ -34,6 +36,15 @@ absl::StatusOr<std::vector<IncomingRow>> RequestRows(const Draft& draft,
   return rows;
 }
 
+// The sheet's cells are let go before the rows become trials.
+absl::StatusOr<std::vector<IncomingRow>> ReadRows(const Draft& draft, const v1::Sheet& sheet,
+                                                  std::vector<std::string>& notes) {
+  ASSIGN_OR_RETURN(CsvFile file, ReadSheet(sheet));
+  ASSIGN_OR_RETURN(std::vector<IncomingRow> rows, SheetRows(draft, file));
+  notes = std::move(file.notes);
+  return rows;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::TrialResponse> Campaigns::Tell(const v1::TellRequest& request) {
@@ -58,28 +69,32 @@ absl::StatusOr<v1::AddResultsResponse> Campaigns::Add(const v1::AddResultsReques
     return InvalidArgument("rows has %d entries, and a campaign holds at most %d trials",
                            request.rows_size(), kMostTrials);
   }
-  if (request.rows().empty() && request.sheet().content().empty()) {
-    return InvalidArgument("there are no rows and the sheet is empty; give one or the other");
+  const bool has_sheet = !request.sheet().content().empty();
+  if (has_sheet != request.rows().empty()) {
+    return InvalidArgument(
+        "%s; give one or the other",
+        has_sheet ? "both rows and sheet are given" : "there are no rows and the sheet is empty");
   }
-  std::optional<CsvFile> sheet;
-  if (!request.sheet().content().empty()) {
-    if (!request.rows().empty()) {
-      return InvalidArgument("both rows and sheet are given; give one or the other");
-    }
-    ASSIGN_OR_RETURN(sheet, ReadSheet(request.sheet()));
-  }
+  size_t row_count = 0;
   const auto add = [&](Draft& draft) -> absl::StatusOr<v1::AddResultsResponse> {
     RETURN_IF_ERROR(draft.CheckActive());
-    ASSIGN_OR_RETURN(std::vector<IncomingRow> rows,
-                     sheet ? SheetRows(draft, *sheet) : RequestRows(draft, request));
+    std::vector<std::string> notes;
+    ASSIGN_OR_RETURN(std::vector<IncomingRow> rows, has_sheet
+                                                        ? ReadRows(draft, request.sheet(), notes)
+                                                        : RequestRows(draft, request));
+    row_count = rows.size();
     ASSIGN_OR_RETURN(v1::AddResultsResponse response,
                      AddRows(draft, std::move(rows), request.repeats_are_new()));
-    if (sheet) {
-      response.mutable_notes()->Add(sheet->notes.begin(), sheet->notes.end());
-    }
+    response.mutable_notes()->Add(notes.begin(), notes.end());
     return response;
   };
-  return Edit<v1::AddResultsResponse>(request.campaign(), Receipt("Campaign.Add", request), add);
+  auto response =
+      Edit<v1::AddResultsResponse>(request.campaign(), Receipt("Campaign.Add", request), add);
+  // The rows were many small blocks, which malloc would keep for this thread alone.
+  if (constexpr size_t kManyRows = 5000; row_count > kManyRows) {
+    malloc_trim(0);
+  }
+  return response;
 }
 
 absl::StatusOr<v1::ListTrialsResponse> Campaigns::ListTrials(const v1::ListTrialsRequest& request) {

@@ -337,3 +337,15 @@ def test_best_is_fresh_and_tells_observed_from_predicted(lab, name):
     best = campaign.best()
     assert (best.observed.id, best.predicted.id) == (lucky.id, last.id)
     assert best.expected["y"].mean == pytest.approx(10, abs=0.5)
+
+
+@pytest.mark.parametrize("others", [[0], [0, 0.1, -0.1]])
+def test_one_wild_replicate_does_not_blur_the_other_trials(lab, name, others):
+    campaign = lab.campaign(name, maximize="y", parameters={"x": (0, 1)})
+    truth = {x / 14: 10 - 30 * (x / 14 - 0.7) ** 2 for x in range(15)}
+    rows = [leadline.Experiment({"x": x}, {"y": [y + d for d in others]}) for x, y in truth.items()]
+    rows[3] = leadline.Experiment({"x": 3 / 14}, {"y": [2.9, 3.0, 950]})
+    campaign.add(rows)
+    best = campaign.best()
+    assert best.parameters["x"] == 10 / 14
+    assert best.expected["y"].mean == pytest.approx(10, abs=0.3)

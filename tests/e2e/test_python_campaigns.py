@@ -179,7 +179,7 @@ def test_an_amendment_keeps_what_it_does_not_name(lab, name):
 
 
 def test_a_frame_of_trials_can_be_corrected_and_added_back(sloped, tmp_path):
-    frame = sloped.trials().to_frame().drop(columns="state")
+    frame = sloped.trials().to_frame()
     assert sloped.predict(frame.loc[3]).mean["y"] == pytest.approx(frame.loc[3, "y"], abs=0.1)
     frame.loc[3, "y"] = -1
     assert sloped.add(frame) == leadline.Added(0, 0, 1, 24, 0, [])

@@ -252,3 +252,48 @@ def test_candidates_and_points_come_from_sheets(lab, name, sheet):
     sheet.path.write_text("a,b\n1,2\n3,\n")
     with pytest.raises(leadline.InvalidArgument, match='line 3, column "b"'):
         lab.campaign(name + "-gap", maximize="yield", candidates=sheet.path)
+
+
+def test_a_stray_word_gets_advice_that_a_sheet_can_follow(campaign, sheet):
+    with pytest.raises(leadline.InvalidArgument, match=r"line 3.*or leave the cell blank"):
+        sheet.add(campaign, "temp,ligand,cat,yield\n30,XPhos,0.1,4\n40,XPhos,0.1,<LOD\n")
+
+
+def test_a_frame_that_shows_replicates_as_their_mean_changes_none(campaign):
+    first, second = campaign.suggest_batch(2)
+    campaign.tell(first, {"yield": [64, 66.5]})
+    campaign.fault(second)
+    before = campaign.trials()
+    assert campaign.add(before.to_frame()).unchanged == 2
+    assert campaign.trials() == before
+
+
+def test_levels_that_a_spreadsheet_saved_as_numbers_are_recognised(lab, name, sheet):
+    campaign = lab.campaign(name, maximize="y", parameters={"lot": ["007", "1.0", "02", "002"]})
+    sheet.add(campaign, "lot,y\n7,1\n1,2\n")
+    assert [trial.parameters["lot"] for trial in campaign.trials()] == ["007", "1.0"]
+    with pytest.raises(leadline.InvalidArgument, match='no level "2"'):
+        sheet.add(campaign, "lot,y\n2,1\n")
+
+
+def test_a_changed_row_without_an_id_is_pointed_out(campaign, sheet):
+    old = "temp,ligand,cat,yield\n30,XPhos,0.1,4\n40,XPhos,0.1,950\n"
+    sheet.add(campaign, old)
+    sheet.path.write_text(old.replace("950", "95"))
+    assert "line 3 has the settings of trial 2" in campaign.add(sheet.path).notes[-1]
+    campaign.retract(2)
+    sheet.path.write_text(old.replace("950", "95") + "40,XPhos,0.1,93\n")
+    assert "retract" not in " ".join(campaign.add(sheet.path).notes)
+
+
+def test_a_reading_beside_a_fault_is_pointed_out(campaign):
+    campaign.fault(campaign.suggest())
+    [note] = campaign.add({"trial_id": 1, "yield": 40, "outcome": "fault"}).notes
+    assert "kept but not modelled" in note
+    campaign.add({"trial_id": 1, "yield": 40, "outcome": "measured"})
+    assert campaign.best().observed.results == {"yield": 40}
+
+
+def test_a_change_in_a_whole_digit_is_never_taken_for_rounding(campaign):
+    campaign.tell(campaign.suggest(), 100_004)
+    assert campaign.add({"trial_id": 1, "yield": 100_000}).amended == 1

@@ -11,7 +11,9 @@ namespace leadline::campaign {
 // it.
 class PointSet {
  public:
-  explicit PointSet(const Axes& axes) : axes_(&axes) {}
+  // With `in_any_context`, points that differ only in their context inputs are the same too.
+  explicit PointSet(const Axes& axes, bool in_any_context = false)
+      : axes_(&axes), in_any_context_(in_any_context) {}
 
   // Returns whether the point is new.
   bool Insert(const Point& point) { return keys_.insert(Key(point)).second; }
@@ -21,6 +23,7 @@ class PointSet {
   [[nodiscard]] uint64_t Key(const Point& point) const;
 
   const Axes* axes_;
+  bool in_any_context_;
   absl::flat_hash_set<uint64_t> keys_;
 };
 

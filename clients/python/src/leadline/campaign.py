@@ -146,7 +146,16 @@ class Campaign:
         """Corrects what it names, and keeps the rest. `history` keeps what the trial said."""
         measured = None if results is None else self._named(results)
         result = trials.result(outcome, measured, actual, labels)
-        return self._amend(trial, pb.AmendRequest(result=result, reason=reason))
+        amended = self._amend(trial, pb.AmendRequest(result=result, reason=reason))
+        left_out = (measured or {}).keys() - {reading.name for reading in result.readings}
+        if kept := sorted(left_out & amended.readings.keys()):
+            warnings.warn(
+                f"trial {amended.id} keeps its readings of {kept}; to erase them, retract the "
+                "trial and then amend it with the good readings",
+                errors.LeadlineWarning,
+                stacklevel=2,
+            )
+        return amended
 
     def retract(self, trial: Trial | int, *, reason: str = "") -> Trial:
         """Withdraws a trial's result. Its `history` keeps it."""
@@ -268,9 +277,10 @@ class Campaign:
     def update(self, **changes: "Unpack[definition.Definition]") -> None:
         """Changes the definition, and keeps every trial. Takes the keywords of `Lab.campaign`.
 
-        `parameters` changes or adds only those it names, and None removes one. A new parameter
-        needs the value it had so far, in `past_values`. Any of `maximize`, `minimize` and `target`
-        replaces all the objectives.
+        `parameters` changes or adds only those it names, and None removes one. A pair or a list
+        changes only the bounds or values, and a `Range` or `Choice` all but the unit. A new
+        parameter needs the value it had so far, in `past_values`. Any of `maximize`, `minimize`
+        and `target` replaces all the objectives.
         """
         request = pb.UpdateCampaignRequest(
             name=self.name, definition=self._get().definition, request_id=new_request_id()

@@ -53,7 +53,8 @@ def apply(request: pb.CreateCampaignRequest | pb.UpdateCampaignRequest, given: D
     _merge_parameters(definition, given.get("parameters") or {})
     if keywords.keys() & {"maximize", "minimize", "target"}:
         _replace_objectives(definition, given)
-    _set_units(definition, given.get("units") or {})
+    inferred = given.get("candidates") is not None and all(p.context for p in definition.parameters)
+    _set_units(definition, given.get("units") or {}, inferred)
     for formulas in keywords.keys() & {"rules", "limits"}:
         getattr(definition, formulas)[:] = files.listed(keywords[formulas])
     if given.get("budget") is not None:
@@ -89,9 +90,7 @@ def _merge_parameters(
     merged = {parameter.name: parameter for parameter in definition.parameters}
     for name, spec in given.items():
         if spec is not None:
-            changed = parameters.to_message(name, spec)
-            changed.unit = changed.unit or merged.get(name, changed).unit
-            merged[name] = changed
+            merged[name] = parameters.to_message(name, spec, merged.get(name))
         elif merged.pop(name, None) is None:
             raise errors.InvalidArgument(f"parameter {name!r} is None; give its range or values")
     past = [value for value in definition.past_values if value.name in merged]
@@ -123,13 +122,17 @@ def _replace_objectives(definition: pb.CampaignDefinition, given: Definition) ->
     _replace(definition, pb.CampaignDefinition(objectives=objectives), "objectives")
 
 
-def _set_units(definition: pb.CampaignDefinition, units: Mapping[str, str]) -> None:
+def _set_units(definition: pb.CampaignDefinition, units: Mapping[str, str], inferred: bool) -> None:
+    """If the parameters are `inferred`, any other name is taken as a column of the candidates."""
     holders: list[pb.Parameter | pb.Objective] = [*definition.parameters, *definition.objectives]
     by_name = {holder.name: holder for holder in holders}
     for name, unit in units.items():
-        if name not in by_name:
+        if name in by_name:
+            by_name[name].unit = unit
+        elif inferred:
+            definition.parameters.add(name=name, unit=unit)
+        else:
             raise errors.unknown("name in units", name, by_name)
-        by_name[name].unit = unit
 
 
 def _replace(definition: Any, changed: pb.CampaignDefinition, field: str) -> None:

@@ -1,7 +1,7 @@
 """How a campaign's inputs are described."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,9 +53,14 @@ ParameterLike = Range | Choice | Collection[str] | Collection[float] | str | flo
 `range` is those values only. A single value is held fixed."""
 
 
-def to_message(name: str, given: ParameterLike) -> pb.Parameter:
+def to_message(name: str, given: ParameterLike, before: pb.Parameter | None = None) -> pb.Parameter:
+    """`before` is the parameter that this one changes, if any."""
     where = f"parameter {name!r}"
     spec = _spelled_out(where, given)
+    if before is not None:
+        if not isinstance(given, Range | Choice):
+            spec = _with_domain(from_message(before), spec)
+        spec = replace(spec, unit=spec.unit or before.unit)
     message = pb.Parameter(name=name, unit=spec.unit, context=spec.context, shared=spec.shared)
     message.max_move = _above_zero(spec.max_move, f"{where}: max_move")
     if isinstance(spec, Range):
@@ -67,6 +72,16 @@ def to_message(name: str, given: ParameterLike) -> pb.Parameter:
     else:
         _fill_choice(message, where, spec)
     return message
+
+
+def _with_domain(old: Range | Choice, new: Range | Choice) -> Range | Choice:
+    """New bounds or values, with all else that `old` says and that can apply to them."""
+    if isinstance(old, Range) and isinstance(new, Range) and not new.integer:
+        return replace(old, low=new.low, high=new.high)
+    if isinstance(old, Choice) and isinstance(new, Choice):
+        by_level = {n: dict(zip(old.values, d, strict=True)) for n, d in old.descriptors.items()}
+        return replace(old, values=new.values, descriptors=by_level)
+    return replace(new, context=old.context, shared=old.shared, max_move=old.max_move)
 
 
 def _above_zero(value: float | None, where: str) -> float:
@@ -114,7 +129,9 @@ def _fill_choice(message: pb.Parameter, where: str, choice: Choice) -> None:
         about = f"{where}: descriptor {descriptor!r}"
         if hasattr(numbers, "keys"):
             if missing := [value for value in values if value not in numbers]:
-                raise InvalidArgument(f"{about} has no number for {missing}")
+                raise InvalidArgument(
+                    f"{about} has no number for {missing}; give it in Choice(descriptors=...)"
+                )
             numbers = [numbers[value] for value in values]
         message.properties.add(name=descriptor, values=[_columns.number(n, about) for n in numbers])
 

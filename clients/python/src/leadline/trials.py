@@ -170,10 +170,13 @@ AnyTrial = TypeVar("AnyTrial", bound=Trial)
 
 class Trials(list[AnyTrial]):
     def to_frame(self) -> Any:
-        """A pandas DataFrame of the settings used, the results and the labels, by trial id."""
+        """A pandas DataFrame by trial id, which `Campaign.add` reads back.
+
+        It has the state (as "outcome"), the labels, the settings used and the mean results.
+        """
         import pandas  # Optional.
 
-        rows = [{"state": t.state} | t.labels | t.actual | t.results for t in self]
+        rows = [{"outcome": t.state} | t.labels | t.actual | t.results for t in self]
         return pandas.DataFrame(rows, index=pandas.Index([t.id for t in self], name="trial_id"))
 
 
