@@ -73,6 +73,21 @@ absl::Status SetDomain(const Assignment& given, v1::Parameter& parameter) {
   return absl::OkStatus();
 }
 
+// Descriptors follow their levels. A new level leaves one short, which the server refuses unless
+// --descriptor gives it again.
+void CarryDescriptors(const v1::Parameter& before, v1::Parameter& parameter) {
+  for (const v1::LevelProperty& old : before.properties()) {
+    v1::LevelProperty& property = *parameter.add_properties();
+    property.set_name(old.name());
+    for (const std::string& level : parameter.levels()) {
+      const auto place = std::ranges::find(before.levels(), level) - before.levels().begin();
+      if (place < std::min(before.levels_size(), old.values_size())) {
+        property.add_values(old.values(static_cast<int>(place)));
+      }
+    }
+  }
+}
+
 absl::Status AddDescriptor(const std::string& text, v1::CampaignDefinition& definition) {
   ASSIGN_OR_RETURN(const Assignment given, ParseAssignment(text));
   const size_t colon = given.name.rfind(':');
@@ -195,7 +210,9 @@ absl::Status DefinitionFlags::ApplyParameters(v1::CampaignDefinition& definition
     const auto found = Named(parameters, given.name);
     v1::Parameter& parameter = found == parameters.end() ? *parameters.Add() : *found;
     parameter.set_name(given.name);
+    const v1::Parameter before = parameter;
     RETURN_IF_ERROR(SetDomain(given, parameter));
+    CarryDescriptors(before, parameter);
   }
   return absl::OkStatus();
 }

@@ -33,6 +33,14 @@ std::vector<Point> Survey(const Problem& problem, const PointSet& tried,
   if (openings.listed()) {
     std::sample(openings.listed()->begin(), openings.listed()->end(), std::back_inserter(points),
                 4 * kSurveyPoints, random.engine());
+    // A candidate has no context of its own.
+    for (Index j = 0; j < region.dimensions() && !problem.candidates.empty(); ++j) {
+      if (problem.axes[j].parameter().context()) {
+        for (Point& point : points) {
+          point[j] = region.Across(j, random.Uniform());
+        }
+      }
+    }
     return points;
   }
   for (int i = 0; i < kSurveyPoints; ++i) {

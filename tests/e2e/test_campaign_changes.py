@@ -118,3 +118,11 @@ def test_a_refused_update_adopts_nothing(lab, name):
     with pytest.raises(leadline.InvalidArgument, match='trial 2 has no value for parameter "rh"'):
         campaign.update(parameters={"rh": (0, 100)})
     assert campaign.trials() == before
+
+
+def test_descriptors_follow_their_levels_on_the_command_line(cli, lab, name):
+    cli("campaign", "create", name, "--maximize=y", "-p", "l=a,b,c", "--descriptor=l:cone=1,2,3")
+    cli("campaign", "update", name, "-p", "l=c,a")
+    assert lab.campaign(name).status().parameters["l"].descriptors == {"cone": [3, 1]}
+    assert '"cone" has 1 values' in cli("campaign", "update", name, "-p", "l=a,d", code=2).stderr
+    cli("campaign", "update", name, "-p", "l=a,d", "--descriptor", "l:cone=1,4")

@@ -78,3 +78,10 @@ def test_stated_bounds_hold_against_new_candidates(lab, name, given):
     for campaign in listed, narrowed:
         campaign.update(candidates=given({"temp": [30, 120], "ligand": ["a", "b"]}))
         assert temps(campaign.suggest_batch(2)) == [30]
+
+
+def test_the_report_sees_that_the_context_matters(lab, name):
+    campaign = lab.campaign(name, maximize="y", candidates={"x": range(60)}, parameters=HUMIDITY)
+    humidity = [37 * x % 100 for x in range(0, 60, 3)]
+    campaign.add({"x": range(0, 60, 3), "humidity": humidity, "y": humidity})
+    assert campaign.report().outputs["y"].importance["humidity"] > 0.95
