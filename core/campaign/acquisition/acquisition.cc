@@ -20,11 +20,11 @@ constexpr double kRiskPenalty = 300;
 constexpr double kExactVariance = 1e-8;
 
 constexpr int kDrawnLeaders = 16;
-constexpr double kSpread = 1;
+constexpr double kSpread = 1.1;
 constexpr double kPower = 0.7;
 
-constexpr double kDecay = 0.3;
-constexpr double kUpdate = 0;
+constexpr double kDecay = 0.25;
+constexpr double kUpdate = 0.7;
 
 // Improvement looks one experiment ahead, so it explores too little early on and too much later.
 double Boldness(const History& history) {

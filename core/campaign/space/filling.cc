@@ -9,7 +9,7 @@ namespace leadline::campaign {
 namespace {
 
 // Early points keep to this middle share of each range, since an optimum is seldom in a corner.
-constexpr double kEarlyShare = 0.7;
+constexpr double kEarlyShare = 0.6;
 constexpr int kChoices = 8;
 // Points that obey the rules as drawn are preferred, since repaired ones gather on the boundary.
 constexpr int kDrawsForEachChoice = 8;

@@ -11,23 +11,23 @@ namespace {
 // Keeps the covariance well conditioned when results crowd together.
 constexpr double kLeastNoise = 1e-7;
 
-constexpr double kLengthscale = 0.22;
+constexpr double kLengthscale = 0.21;
 constexpr double kLengthscaleSd = 0.7;
 constexpr double kLengthscaleSkew = 0.35;
 constexpr double kSharedSd = 0.5;
-constexpr double kLevelScale = 1.1;
+constexpr double kLevelScale = 1;
 constexpr double kInputBendSd = 1.1;
-constexpr double kSmoothMean = 0.3;
+constexpr double kSmoothMean = 0.2;
 constexpr double kSmoothSd = 1.3;
-constexpr double kRoughMean = -1;
+constexpr double kRoughMean = -2.4;
 constexpr double kRoughSd = 1.5;
-constexpr double kAdditiveMean = -0.9;
+constexpr double kAdditiveMean = -1.2;
 constexpr double kAdditiveSd = 1.5;
 constexpr double kRoughScaleMean = 0.5;
 constexpr double kRoughScaleSd = 0.4;
-constexpr double kAdditiveScaleMean = -1.0;
+constexpr double kAdditiveScaleMean = -0.6;
 constexpr double kAdditiveScaleSd = 0.4;
-constexpr double kNoiseMean = -5.5;
+constexpr double kNoiseMean = -5;
 constexpr double kNoiseSd = 3;
 
 constexpr double kDimPower = 0.4;

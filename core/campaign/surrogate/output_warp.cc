@@ -12,10 +12,10 @@ constexpr Index kFewestToFence = 6;
 // A fence stands this many times the range of the other readings beyond them.
 constexpr double kFenceDistance = 4;
 constexpr double kSoftness = 0.1;
-constexpr double kLeastOutputBend = -2.5;
+constexpr double kLeastOutputBend = -2;
 // Where the surrogate's prior mean lies, from the mean reading (0) to the worst (1). Settings far
 // from any result are more often bad than average.
-constexpr double kPessimism = 0.7;
+constexpr double kPessimism = 0.9;
 
 }  // namespace
 

@@ -13,8 +13,8 @@ namespace leadline::campaign {
 namespace {
 
 constexpr double kBendShare = 0.2;
-constexpr double kBendSd = 1.3;
-constexpr double kBendOffset = -0.7;
+constexpr double kBendSd = 1.0;
+constexpr double kBendOffset = -0.3;
 
 constexpr int kSample = 1;
 

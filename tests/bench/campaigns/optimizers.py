@@ -178,8 +178,10 @@ class Vizier(Optimizer):
     """The default designer, GP-UCB-PE."""
 
     def start(self) -> None:
+        import jax
         from vizier import pyvizier as vz
         from vizier._src.algorithms.designers.gp_ucb_pe import VizierGPUCBPEBandit
+        from vizier.pyvizier.converters import padding
 
         statement = vz.ProblemStatement()
         for name, span in self.problem.space.items():
@@ -189,10 +191,16 @@ class Vizier(Optimizer):
                 statement.search_space.root.add_float_param(name, *span)
         goal = vz.ObjectiveMetricGoal.MINIMIZE
         statement.metric_information.append(vz.MetricInformation("y", goal=goal))
-        self.designer = VizierGPUCBPEBandit(statement)
+        # Padding only saves JAX from compiling again for every new trial.
+        schedule = padding.PaddingSchedule(num_trials=padding.PaddingType.MULTIPLES_OF_10)
+        self.designer = VizierGPUCBPEBandit(
+            statement, rng=jax.random.PRNGKey(self.seed), padding_schedule=schedule
+        )
 
     def ask(self, count: int) -> list[Point]:
-        return [self.allowed(s.parameters.as_dict()) for s in self.designer.suggest(count)]
+        # Now and then it leaves a parameter out, which then takes a random value.
+        spare = random_point(self.problem.space, [], self.rng)
+        return [self.allowed(spare | s.parameters.as_dict()) for s in self.designer.suggest(count)]
 
     def tell(self, point: Point, readings: Outputs) -> None:
         from vizier import algorithms

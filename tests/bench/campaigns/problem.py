@@ -86,7 +86,7 @@ def simulated(
 
 
 def disguise(dims: int, idle: int, rng: np.random.Generator) -> Callable[[Point], np.ndarray]:
-    """Shuffles, mirrors and bends the axes, so that no seed rewards a favourite corner or centre."""
+    """Shuffles, mirrors and bends the axes, so that no corner or centre is always best."""
     axes = rng.permutation(dims + idle)[:dims]
     mirrored = rng.random(dims) < 0.5
     bend = 2 ** rng.uniform(-1, 1, dims)
