@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <span>
 
+#include "core/base/huge_pages.h"
 #include "core/base/parallel.h"
 #include "core/base/status.h"
 #include "core/data/cell.h"
@@ -48,8 +49,13 @@ class PieceReader {
         texts_(as_text.size()) {
     piece_ = {.begin = piece.begin,
               .limit = piece.limit,
-              .columns = std::vector<Column>(as_text.size()),
+              .columns = std::move(piece.columns),
               .has_words = std::vector<bool>(as_text.size())};
+    // The columns keep their room from the piece that was read here before.
+    piece_.columns.resize(as_text.size());
+    for (Column& column : piece_.columns) {
+      column.numbers.clear();
+    }
   }
 
   void Read() {
@@ -131,83 +137,117 @@ class PieceReader {
   int64_t padding_ = 0;
 };
 
-// Cuts at line ends, on the guess that they are not inside quotes.
-std::vector<Piece> Cut(const Layout& layout) {
-  const size_t size = std::max(kPieceBytes, kPieceBytesPerColumn * layout.names.size());
-  std::vector<Piece> pieces;
-  std::string_view rest = layout.body;
-  do {
-    const size_t line_end = rest.find('\n', size);
-    const size_t length = line_end == std::string_view::npos ? rest.size() : line_end + 1;
-    const char* const begin = rest.data();
-    pieces.push_back({.begin = begin, .limit = begin + length});
-    rest.remove_prefix(length);
-  } while (!rest.empty());
-  return pieces;
-}
+// Reads the text in waves of a few pieces for each thread, so that only the table takes new memory.
+class BodyReader {
+ public:
+  BodyReader(const Layout& layout, const std::vector<bool>& as_text,
+             const absl::flat_hash_set<std::string>& gap_words)
+      : layout_(layout),
+        as_text_(as_text),
+        gap_words_(gap_words),
+        rest_(layout.body),
+        line_(layout.first_line),
+        texts_(as_text.size()) {
+    body_.columns.resize(as_text.size());
+  }
 
-absl::StatusOr<std::vector<Piece>> ReadPieces(const Layout& layout,
-                                              const std::vector<bool>& as_text,
-                                              const absl::flat_hash_set<std::string>& gap_words) {
-  std::vector<Piece> pieces = Cut(layout);
-  const auto read = [&](ptrdiff_t i) { PieceReader(layout, as_text, gap_words, pieces[i]).Read(); };
-  ParallelFor(pieces.size(), read);
-  int64_t line = layout.first_line;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    // Where the guess was wrong, the piece is read again from the true start of a record.
-    if (i > 0 && pieces[i].begin != pieces[i - 1].end) {
-      pieces[i].begin = pieces[i - 1].end;
-      read(i);
+  // Marks in `has_words` the columns that were tried as numbers, and hold something else.
+  absl::StatusOr<Body> Read(std::vector<bool>& has_words) && {
+    constexpr int kPiecesPerThread = 4;
+    std::vector<Piece> room(kPiecesPerThread * AvailableThreads());
+    for (bool first = true; !rest_.empty(); first = false) {
+      const std::span<Piece> wave = Cut(room);
+      RETURN_IF_ERROR(ReadWave(wave));
+      ParallelFor(as_text_.size(), [&](ptrdiff_t i) { Append(wave, i, first); });
+      for (const Piece& piece : wave) {
+        std::transform(has_words.begin(), has_words.end(), piece.has_words.begin(),
+                       has_words.begin(), std::logical_or());
+      }
     }
-    line += pieces[i].line_count;
-    if (!pieces[i].error.empty()) {
-      return InvalidArgument("line %d %s", line, pieces[i].error);
+    for (size_t i = 0; i < texts_.size(); ++i) {
+      if (as_text_[i]) {
+        body_.columns[i] = std::move(texts_[i]).Build("");
+      }
+    }
+    return std::move(body_);
+  }
+
+ private:
+  // Cuts at line ends, on the guess that they are not inside quotes.
+  std::span<Piece> Cut(std::vector<Piece>& room) const {
+    const size_t size = std::max(kPieceBytes, kPieceBytesPerColumn * as_text_.size());
+    size_t count = 0;
+    for (std::string_view rest = rest_; !rest.empty() && count < room.size(); ++count) {
+      room[count].begin = rest.data();
+      rest.remove_prefix(std::min(rest.find('\n', size), rest.size() - 1) + 1);
+      room[count].limit = rest.data();
+    }
+    return {room.data(), count};
+  }
+
+  absl::Status ReadWave(std::span<Piece> wave) {
+    const auto read = [&](Piece& piece) {
+      PieceReader(layout_, as_text_, gap_words_, piece).Read();
+    };
+    ParallelFor(wave.size(), [&](ptrdiff_t i) { read(wave[i]); });
+    for (Piece& piece : wave) {
+      // Where the guess was wrong, the piece is read again from the true start of a record.
+      if (piece.begin != rest_.data()) {
+        piece.begin = rest_.data();
+        read(piece);
+      }
+      if (!piece.error.empty()) {
+        return InvalidArgument("line %d %s", line_ + piece.line_count, piece.error);
+      }
+      for (const int64_t line : piece.lines) {
+        body_.lines.push_back(line_ + line);
+      }
+      if (body_.short_line == 0 && piece.short_line >= 0) {
+        body_.short_line = line_ + piece.short_line;
+      }
+      line_ += piece.line_count;
+      rest_.remove_prefix(piece.end - piece.begin);
+    }
+    return absl::OkStatus();
+  }
+
+  void Append(std::span<const Piece> wave, size_t i, bool first) {
+    std::vector<double>& numbers = body_.columns[i].numbers;
+    if (first && !as_text_[i]) {
+      // The rest is likely to have rows of about the same length.
+      const double waves_left = 1.1 * rest_.size() / (layout_.body.size() - rest_.size());
+      ReserveHugePages(numbers, body_.lines.size() * (1 + waves_left));
+    }
+    for (const Piece& piece : wave) {
+      const Column& part = piece.columns[i];
+      texts_[i].AddCoded(part.levels, part.codes);
+      numbers.insert(numbers.end(), part.numbers.begin(), part.numbers.end());
     }
   }
-  return pieces;
-}
+
+  const Layout& layout_;
+  const std::vector<bool>& as_text_;
+  const absl::flat_hash_set<std::string>& gap_words_;
+  // What is still to be read, and the number of its first line.
+  std::string_view rest_;
+  int64_t line_;
+  Body body_;
+  std::vector<TextColumnBuilder> texts_;
+};
 
 }  // namespace
 
 absl::StatusOr<Body> ReadBody(const Layout& layout, std::vector<bool> as_text,
                               const absl::flat_hash_set<std::string>& gap_words) {
-  ASSIGN_OR_RETURN(std::vector<Piece> pieces, ReadPieces(layout, as_text, gap_words));
-  bool again = false;
-  for (const Piece& piece : pieces) {
-    for (size_t i = 0; i < as_text.size(); ++i) {
-      if (piece.has_words[i]) {
-        as_text[i] = again = true;
-      }
+  // A second reading, with those columns as text, finds no more words.
+  while (true) {
+    std::vector<bool> has_words = as_text;
+    absl::StatusOr<Body> body = BodyReader(layout, as_text, gap_words).Read(has_words);
+    if (!body.ok() || has_words == as_text) {
+      return body;
     }
+    as_text = std::move(has_words);
   }
-  if (again) {
-    pieces.clear();
-    ASSIGN_OR_RETURN(pieces, ReadPieces(layout, as_text, gap_words));
-  }
-  Body body;
-  int64_t first_line = layout.first_line;
-  body.lines.reserve(
-      std::accumulate(pieces.begin(), pieces.end(), size_t{0},
-                      [](size_t rows, const Piece& piece) { return rows + piece.lines.size(); }));
-  for (const Piece& piece : pieces) {
-    for (const int64_t line : piece.lines) {
-      body.lines.push_back(first_line + line);
-    }
-    if (body.short_line == 0 && piece.short_line >= 0) {
-      body.short_line = first_line + piece.short_line;
-    }
-    first_line += piece.line_count;
-  }
-  body.columns.resize(as_text.size());
-  ParallelFor(as_text.size(), [&](ptrdiff_t i) {
-    std::vector<Column> parts;
-    parts.reserve(pieces.size());
-    for (Piece& piece : pieces) {
-      parts.push_back(std::move(piece.columns[i]));
-    }
-    body.columns[i] = JoinPieces(std::move(parts));
-  });
-  return body;
 }
 
 }  // namespace leadline

@@ -3,6 +3,7 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <string>
 
@@ -59,6 +60,9 @@ std::optional<double> Plausible(std::optional<double> seconds) {
 }
 
 DateReading Day(const std::string& text) {
+  if (const std::optional<double> number = PlainNumber(text, '.')) {
+    return {DigitsAsDate(*number), DigitsAsDate(*number)};
+  }
   if (const std::optional<double> day = Plausible(
           FirstThatFits({"%E4Y-%m-%d", "%E4Y/%m/%d", "%E4Y.%m.%d", "%d.%m.%E4Y", "%d %b %E4Y",
                          "%d-%b-%E4Y", "%d-%b-%y", "%b %d, %E4Y", "%b %d %E4Y"},
@@ -129,6 +133,18 @@ DateReading DateReading::Of(std::string_view text) {
     return start ? std::optional(*start + *time) : std::nullopt;
   };
   return {at_time(day.day_first), at_time(day.month_first)};
+}
+
+std::optional<double> DigitsAsDate(double number) {
+  if (!(number >= 1800'00'00 && number < 2200'00'00) || number != std::floor(number)) {
+    return std::nullopt;
+  }
+  const int digits = static_cast<int>(number);
+  const auto date = std::chrono::year(digits / 10'000) / (digits / 100 % 100) / (digits % 100);
+  if (!date.ok()) {
+    return std::nullopt;
+  }
+  return std::chrono::duration<double>(std::chrono::sys_days(date).time_since_epoch()).count();
 }
 
 bool IsGapAmongNumbers(std::string_view text) {

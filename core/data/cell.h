@@ -34,6 +34,9 @@ struct DateReading {
   [[nodiscard]] bool is_date() const { return day_first || month_first; }
 };
 
+// The seconds since 1970 of a number such as 20240131, if it is a date from 1800 to 2199.
+std::optional<double> DigitsAsDate(double number);
+
 // The usual spellings of a gap. Among labels there are fewer, since "None" and "Na" are labels.
 bool IsGapAmongNumbers(std::string_view text);
 bool IsGapAmongLabels(std::string_view text);

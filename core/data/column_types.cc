@@ -254,4 +254,17 @@ absl::StatusOr<Column> ReadAs(v1::ColumnType type, Column cells, const Spelling&
   }
 }
 
+bool ReadDigitsAsDates(Column& column) {
+  const auto fits = [](double number) { return std::isnan(number) || DigitsAsDate(number); };
+  if (column.type != v1::COLUMN_TYPE_NUMBER || !std::ranges::all_of(column.numbers, fits) ||
+      column.gaps() == column.rows()) {
+    return false;
+  }
+  for (double& number : column.numbers) {
+    number = DigitsAsDate(number).value_or(NAN);
+  }
+  column.type = v1::COLUMN_TYPE_DATE;
+  return true;
+}
+
 }  // namespace leadline

@@ -29,4 +29,7 @@ struct Spelling {
 absl::StatusOr<Column> ReadAs(v1::ColumnType type, Column cells, const Spelling& spelling,
                               const std::vector<int64_t>& lines, std::vector<std::string>& notes);
 
+// If every number in the column is a date such as 20240131, makes it a column of those dates.
+bool ReadDigitsAsDates(Column& column);
+
 }  // namespace leadline

@@ -89,6 +89,12 @@ absl::Status Finish(Body body, const Layout& layout, const Table& header,
     results[i] = column.is_text()
                      ? ReadAs(types[i], std::move(column), file.spelling, body.lines, notes[i])
                      : std::move(column);
+    if (types[i] == v1::COLUMN_TYPE_UNSPECIFIED && results[i].ok() &&
+        ReadDigitsAsDates(*results[i])) {
+      notes[i].push_back(absl::StrFormat(
+          "column %s was read as dates, such as 20240131; if it is not, set its type to number",
+          Quoted(results[i]->name)));
+    }
   });
   const bool has_names = std::any_of(layout.names.begin(), layout.names.end(),
                                      [](const std::string& name) { return !name.empty(); });

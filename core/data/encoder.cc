@@ -7,6 +7,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/data/cell.h"
+#include "core/data/column_types.h"
 
 namespace leadline {
 namespace {
@@ -22,15 +23,45 @@ Eigen::Map<const Matrix> Tensors(const Column& column) {
   return {column.numbers.data(), column.width(), column.rows()};
 }
 
-void WarnOfNumbersHeldAsText(const Column& column, std::vector<std::string>& warnings) {
+void WarnOfValuesHeldAsText(const Column& column, std::vector<std::string>& warnings) {
   // Fewer than this are plausibly labels.
-  constexpr int kManyNumbers = 10;
-  const auto numbers = std::count_if(column.levels.begin(), column.levels.end(), IsPlainNumber);
-  if (numbers >= kManyNumbers && 2 * numbers > column.levels.size()) {
-    warnings.push_back(absl::StrFormat(
-        "column %s was given as text, so its %d different numbers count as unrelated categories",
-        Quoted(column.name), numbers));
+  constexpr int kMany = 10;
+  const auto warn = [&](const char* kind, auto is_one) {
+    const auto count = std::ranges::count_if(column.levels, is_one);
+    if (count >= kMany && 2 * count > column.levels.size()) {
+      warnings.push_back(absl::StrFormat(
+          "column %s was given as text, so its %d different %s count as unrelated categories",
+          Quoted(column.name), count, kind));
+    }
+  };
+  warn("numbers", IsPlainNumber);
+  warn("dates", [](const std::string& level) { return DateReading::Of(level).is_date(); });
+}
+
+// Dates may come back as text, in any spelling that has only one meaning, or as digits.
+absl::StatusOr<Column> AsDates(Column column) {
+  if (!column.is_text()) {
+    if (!ReadDigitsAsDates(column) && column.gaps() < column.rows()) {
+      return InvalidArgument("column %s holds numbers, but needs dates; write 2024-01-31",
+                             Quoted(column.name));
+    }
+    return column;
   }
+  std::vector<double> seconds;
+  for (const std::string& level : column.levels) {
+    const DateReading date = DateReading::Of(level);
+    const double value = date.day_first.value_or(date.month_first.value_or(NAN));
+    if (date.month_first.value_or(value) != value && !IsGapAmongNumbers(level)) {
+      return InvalidArgument("column %s needs dates, and %s is not clearly one; write 2024-01-31",
+                             Quoted(column.name), Quoted(level));
+    }
+    seconds.push_back(value);
+  }
+  Column dates{.name = column.name, .type = v1::COLUMN_TYPE_DATE};
+  for (const int32_t code : column.codes) {
+    dates.numbers.push_back(code == Column::kGap ? NAN : seconds[code]);
+  }
+  return dates;
 }
 
 // Labels such as "1" and "2" may come back as numbers. They take the known label's spelling.
@@ -149,7 +180,7 @@ absl::StatusOr<Encoder> Encoder::Fit(const std::vector<const Column*>& features,
     schema.mutable_shape()->Add(column->shape.begin(), column->shape.end());
     schema.mutable_levels()->Add(column->levels.begin(), column->levels.end());
     std::sort(schema.mutable_levels()->begin(), schema.mutable_levels()->end());
-    WarnOfNumbersHeldAsText(*column, warnings);
+    WarnOfValuesHeldAsText(*column, warnings);
     bool constant = column->levels.size() <= 1;
     for (Index k = 0; k < column->width(); ++k) {
       const Spread spread =
@@ -215,7 +246,15 @@ absl::StatusOr<Matrix> Encoder::Encode(const Table& table,
   for (int i = 0; i < columns.size() && table.rows() > 0; ++i) {
     const Column& column = *columns[i];
     const auto out = encoded.middleCols(first, column.width());
-    if (!inputs_[first].categorical) {
+    const v1::ColumnType wanted = state_.inputs(i).type();
+    if (column.type == v1::COLUMN_TYPE_DATE && wanted != v1::COLUMN_TYPE_DATE) {
+      return InvalidArgument("column %s holds dates, but the model was fitted on %s there",
+                             Quoted(column.name), inputs_[first].categorical ? "text" : "numbers");
+    }
+    if (column.type != wanted && wanted == v1::COLUMN_TYPE_DATE) {
+      ASSIGN_OR_RETURN(const Column dates, AsDates(column));
+      RETURN_IF_ERROR(EncodeNumbers(dates, &inputs_[first], out, warnings));
+    } else if (!inputs_[first].categorical) {
       RETURN_IF_ERROR(EncodeNumbers(column, &inputs_[first], out, warnings));
     } else if (column.is_text()) {
       EncodeCategories(column, state_.inputs(i), out, warnings);

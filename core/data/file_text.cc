@@ -27,7 +27,10 @@ absl::Status TooLarge(int64_t most_bytes) {
       most_bytes));
 }
 
-absl::StatusOr<std::string> Gunzip(std::string_view content, int64_t most_bytes) {
+bool IsGzip(std::string_view content) { return content.starts_with("\x1F\x8B"); }
+
+// Returns the size of the text, which is added to `text` unless that is null.
+absl::StatusOr<int64_t> Gunzip(std::string_view content, int64_t most_bytes, std::string* text) {
   constexpr int kGzipWindow = 16 + MAX_WBITS;
   z_stream stream{};
   if (inflateInit2(&stream, kGzipWindow) != Z_OK) {
@@ -36,16 +39,18 @@ absl::StatusOr<std::string> Gunzip(std::string_view content, int64_t most_bytes)
   const absl::Cleanup close = [&] { inflateEnd(&stream); };
   stream.next_in = reinterpret_cast<const Bytef*>(content.data());
   stream.avail_in = content.size();
-  std::string text;
   std::string run(kRun, '\0');
-  while (text.size() <= most_bytes) {
+  for (int64_t size = 0; size <= most_bytes;) {
     stream.next_out = reinterpret_cast<Bytef*>(run.data());
     stream.avail_out = run.size();
     const int result = inflate(&stream, Z_NO_FLUSH);
-    text.append(run, 0, run.size() - stream.avail_out);
+    size += run.size() - stream.avail_out;
+    if (text != nullptr) {
+      text->append(run, 0, run.size() - stream.avail_out);
+    }
     if (result == Z_STREAM_END) {
       if (stream.avail_in == 0) {
-        return text;
+        return size;
       }
       inflateReset(&stream);  // Another member follows.
     } else if (result != Z_OK) {
@@ -96,10 +101,15 @@ bool IsUtf8(std::string_view bytes) {
 
 }  // namespace
 
+absl::StatusOr<int64_t> UnzippedBytes(std::string_view content, int64_t most_bytes) {
+  return IsGzip(content) ? Gunzip(content, most_bytes, nullptr) : 0;
+}
+
 absl::StatusOr<std::string_view> FileText(std::string_view content, int64_t most_bytes,
                                           std::string& storage) {
-  if (content.size() <= most_bytes && content.starts_with("\x1F\x8B")) {
-    ASSIGN_OR_RETURN(storage, Gunzip(content, most_bytes));
+  if (content.size() <= most_bytes && IsGzip(content)) {
+    storage.clear();
+    RETURN_IF_ERROR(Gunzip(content, most_bytes, &storage).status());
     content = storage;
   }
   if (content.size() > most_bytes) {

@@ -13,4 +13,7 @@ namespace leadline {
 absl::StatusOr<std::string_view> FileText(std::string_view content, int64_t most_bytes,
                                           std::string& storage);
 
+// The size of a gzip file's text, found without holding it; 0 for any other file.
+absl::StatusOr<int64_t> UnzippedBytes(std::string_view content, int64_t most_bytes);
+
 }  // namespace leadline

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "absl/strings/ascii.h"
+#include "core/base/huge_pages.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -24,6 +25,33 @@ bool AllGaps(const Column& column) {
 const Column& Leader(const std::vector<Column>& pieces) {
   const auto found = std::find_if_not(pieces.begin(), pieces.end(), AllGaps);
   return found == pieces.end() ? pieces.front() : *found;
+}
+
+// One column from its pieces in order, which agree in shape, and in type unless they are all gaps.
+Column JoinPieces(std::vector<Column> pieces) {
+  if (pieces.size() == 1) {
+    return std::move(pieces[0]);
+  }
+  const Column& leader = Leader(pieces);
+  if (leader.is_text()) {
+    TextColumnBuilder builder;
+    for (Column& piece : pieces) {
+      piece.codes.resize(piece.rows(), Column::kGap);
+      builder.AddCoded(piece.levels, piece.codes);
+    }
+    return std::move(builder).Build(leader.name);
+  }
+  Column joined{.name = leader.name, .type = leader.type, .shape = leader.shape};
+  size_t size = 0;
+  for (const Column& piece : pieces) {
+    size += piece.numbers.size() + piece.codes.size();
+  }
+  ReserveHugePages(joined.numbers, size);
+  for (const Column& piece : pieces) {
+    joined.numbers.insert(joined.numbers.end(), piece.numbers.begin(), piece.numbers.end());
+    joined.numbers.insert(joined.numbers.end(), piece.codes.size(), NAN);
+  }
+  return joined;
 }
 
 template <typename T>
@@ -57,9 +85,13 @@ int64_t Column::rows() const { return is_text() ? codes.size() : numbers.size() 
 
 int64_t Column::gaps() const {
   int64_t count = std::count(codes.begin(), codes.end(), kGap);
+  const auto is_gap = [](double value) { return std::isnan(value); };
   const int64_t step = width();
+  if (step == 1) {
+    return count + std::ranges::count_if(numbers, is_gap);
+  }
   for (auto row = numbers.begin(); row != numbers.end(); row += step) {
-    count += std::any_of(row, row + step, [](double value) { return std::isnan(value); }) ? 1 : 0;
+    count += std::any_of(row, row + step, is_gap) ? 1 : 0;
   }
   return count;
 }
@@ -95,32 +127,6 @@ std::string LooseName(std::string_view name) {
     }
   }
   return loose;
-}
-
-Column JoinPieces(std::vector<Column> pieces) {
-  if (pieces.size() == 1) {
-    return std::move(pieces[0]);
-  }
-  const Column& leader = Leader(pieces);
-  if (leader.is_text()) {
-    TextColumnBuilder builder;
-    for (Column& piece : pieces) {
-      piece.codes.resize(piece.rows(), Column::kGap);
-      builder.AddCoded(piece.levels, piece.codes);
-    }
-    return std::move(builder).Build(leader.name);
-  }
-  Column joined{.name = leader.name, .type = leader.type, .shape = leader.shape};
-  size_t size = 0;
-  for (const Column& piece : pieces) {
-    size += piece.numbers.size() + piece.codes.size();
-  }
-  joined.numbers.reserve(size);
-  for (const Column& piece : pieces) {
-    joined.numbers.insert(joined.numbers.end(), piece.numbers.begin(), piece.numbers.end());
-    joined.numbers.insert(joined.numbers.end(), piece.codes.size(), NAN);
-  }
-  return joined;
 }
 
 absl::StatusOr<Table> Table::Of(std::vector<Column> columns) {

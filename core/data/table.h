@@ -110,7 +110,4 @@ class Table {
 // The name without letter case, spaces or underscores, so that "Flow Rate" matches "flow_rate".
 std::string LooseName(std::string_view name);
 
-// One column from its pieces in order, which agree in shape, and in type unless they are all gaps.
-Column JoinPieces(std::vector<Column> pieces);
-
 }  // namespace leadline

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/base/status.h"
-#include "core/data/state.pb.h"
 
 namespace leadline {
 namespace {
@@ -91,6 +90,12 @@ absl::StatusOr<std::vector<Column>> Columns(const v1::Table& message) {
     if (!column.ok()) {
       return Within("column " + Quoted(source.name()), column.status());
     }
+    if (source.dates() && column->is_text()) {
+      return InvalidArgument(
+          "column %s is marked as dates, but holds texts; give seconds since 1970",
+          Quoted(source.name()));
+    }
+    column->type = source.dates() ? v1::COLUMN_TYPE_DATE : column->type;
     columns.push_back(*std::move(column));
   }
   return columns;
@@ -108,44 +113,13 @@ v1::Table TableToProto(const Table& table) {
   for (const Column& column : table.columns()) {
     v1::Column& out = *message.add_columns();
     out.set_name(column.name);
+    out.set_dates(column.type == v1::COLUMN_TYPE_DATE);
     out.mutable_numbers()->Add(column.numbers.begin(), column.numbers.end());
     out.mutable_shape()->Add(column.shape.begin(), column.shape.end());
     out.mutable_texts()->Add(column.levels.begin(), column.levels.end());
     out.mutable_codes()->Add(column.codes.begin(), column.codes.end());
   }
   return message;
-}
-
-absl::StatusOr<std::string> SaveTable(const Table& table) {
-  if (table.bytes() >= INT_MAX) {
-    return absl::ResourceExhaustedError(absl::StrFormat(
-        "the table takes %d bytes, and the limit is 2 GiB; send fewer rows or columns",
-        table.bytes()));
-  }
-  state::SavedTable saved;
-  *saved.mutable_table() = TableToProto(table);
-  for (int i = 0; i < table.columns().size(); ++i) {
-    if (table.columns()[i].type == v1::COLUMN_TYPE_DATE) {
-      saved.add_dates(i);
-    }
-  }
-  return saved.SerializeAsString();
-}
-
-absl::StatusOr<Table> LoadTable(std::string_view bytes) {
-  absl::Status damaged = absl::DataLossError("the stored table is damaged; upload it again");
-  state::SavedTable saved;
-  if (!saved.ParseFromArray(bytes.data(), bytes.size())) {
-    return damaged;
-  }
-  ASSIGN_OR_RETURN(std::vector<Column> columns, Columns(saved.table()));
-  for (const int32_t date : saved.dates()) {
-    if (date < 0 || date >= columns.size() || columns[date].is_text()) {
-      return damaged;
-    }
-    columns[date].type = v1::COLUMN_TYPE_DATE;
-  }
-  return Table::Of(std::move(columns));
 }
 
 }  // namespace leadline

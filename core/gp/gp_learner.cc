@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/base/status.h"
 #include "core/gp/gp_model.h"
 #include "core/gp/search.h"
@@ -53,6 +54,34 @@ Hyperparameter SharedNoise(const v1::GpOptions& options, double variance) {
   return {.typical = 0.03 * variance, .low = kNoiseFloor * variance, .high = 10 * variance};
 }
 
+// Rows that agree exactly, in inputs and reading, are the surest sign of no noise that a likelihood
+// can see, but are far more often copies. Where all the readings at some inputs agree, this makes
+// gaps of all but one, and returns how many. Readings that differ show true replicates, which stay.
+int64_t DropCopies(const state::Gp& state, state::GpTarget& target) {
+  const Index rows = state.known_noise_size();
+  const auto inputs = Matrix::Map(state.inputs().data(), rows, state.inputs_size() / rows);
+  absl::flat_hash_map<std::vector<double>, std::vector<int>> groups;
+  for (int row = 0; row < rows; ++row) {
+    if (!std::isnan(target.readings(row))) {
+      groups[{inputs.row(row).begin(), inputs.row(row).end()}].push_back(row);
+    }
+  }
+  int64_t dropped = 0;
+  for (const auto& entry : groups) {
+    const std::vector<int>& group = entry.second;
+    const auto agrees = [&](int row) {
+      return target.readings(row) == target.readings(group[0]) &&
+             state.known_noise(row) == state.known_noise(group[0]);
+    };
+    if (std::ranges::all_of(group, agrees)) {
+      for (size_t i = 1; i < group.size(); ++i, ++dropped) {
+        target.set_readings(group[i], NAN);
+      }
+    }
+  }
+  return dropped;
+}
+
 // Adds the target to `state`, with its fitted hyperparameters.
 absl::StatusOr<SearchResult> FitTarget(const Column& column, const Encoder& encoder,
                                        const v1::GpOptions& options, const Context& context,
@@ -60,7 +89,13 @@ absl::StatusOr<SearchResult> FitTarget(const Column& column, const Encoder& enco
   state::GpTarget& target = *state.add_targets();
   target.set_name(column.name);
   target.mutable_readings()->Add(column.numbers.begin(), column.numbers.end());
-  const Spread spread = Spread::Of(Vector::Map(column.numbers.data(), column.rows()));
+  if (const int64_t copies = options.has_noise_std() ? 0 : DropCopies(state, target); copies > 0) {
+    warnings.push_back(absl::StrFormat(
+        "%d of %d rows repeat another's inputs and %s exactly, and were left out as copies; if "
+        "they are separate readings, give noise_std",
+        copies, column.rows(), Quoted(column.name)));
+  }
+  const Spread spread = Spread::Of(Vector::Map(target.readings().data(), column.rows()));
   const bool centred = options.mean() == "average";
   target.set_mean(centred ? spread.centre : 0);
   const double scale = centred ? spread.scale : std::hypot(spread.scale, spread.centre);
@@ -113,6 +148,11 @@ void Describe(const GpModel& model, v1::Report& report, Warnings& warnings) {
   }
 }
 
+// A factor for each target and one matrix more, and some copies of the inputs.
+int64_t PeakBytes(int64_t rows, int64_t inputs, int64_t targets) {
+  return ((targets + 1) * rows * rows + (targets + 4) * rows * (inputs + 100)) * sizeof(double);
+}
+
 class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
   [[nodiscard]] absl::StatusOr<int64_t> Admit(const TrainingData& data,
                                               const v1::GpOptions& options) const override {
@@ -130,11 +170,9 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
     ASSIGN_OR_RETURN(const Encoder encoder, Encoder::Fit(data.features, unused));
     RETURN_IF_ERROR(KernelOf(options, encoder, 1).status());
     RETURN_IF_ERROR(KnownNoise(*data.table, options).status());
-    // A factor for each target and one matrix more, some copies of the inputs, and the restarts'
-    // small matrices.
+    // The restarts have small matrices of their own.
     constexpr int64_t kSmallWork = 16 << 20;
-    return kSmallWork +
-           ((targets + 1) * rows * rows + (targets + 4) * rows * (inputs + 100)) * sizeof(double);
+    return kSmallWork + PeakBytes(rows, inputs, targets);
   }
 
   [[nodiscard]] absl::StatusOr<Fitted> Train(const TrainingData& data, const v1::GpOptions& options,
@@ -171,9 +209,16 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
     return Fitted{*model, std::move(report)};
   }
 
+  [[nodiscard]] absl::StatusOr<int64_t> AdmitState(const state::Gp& state) const override {
+    const int64_t rows = state.known_noise_size();
+    const int64_t inputs = state.encoder().centres_size();
+    RETURN_IF_ERROR(CheckGpSize(rows, inputs, state.targets_size()));
+    return PeakBytes(rows, inputs, state.targets_size());
+  }
+
   [[nodiscard]] absl::StatusOr<std::shared_ptr<const Model>> Restore(
-      state::Gp state) const override {
-    return GpModel::Of(std::move(state), {});
+      state::Gp state, const Context& context) const override {
+    return GpModel::Of(std::move(state), context);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -44,9 +45,12 @@ class Learner {
                                                    const google::protobuf::Message& options,
                                                    const Context& context) const = 0;
 
-  // `saved` is untrusted. Anything but a valid result of Model::Save is DATA_LOSS.
+  // The most bytes that Load will use beside `saved`, which is untrusted. It is quick.
+  [[nodiscard]] virtual absl::StatusOr<int64_t> EstimateLoad(std::string_view saved) const = 0;
+
+  // Anything but a valid result of Model::Save is DATA_LOSS.
   [[nodiscard]] virtual absl::StatusOr<std::shared_ptr<const Model>> Load(
-      std::string_view saved) const = 0;
+      std::string_view saved, const Context& context) const = 0;
 };
 
 // A learner in terms of its own messages.
@@ -66,28 +70,39 @@ class TypedLearner : public Learner {
     return Train(data, static_cast<const Options&>(options), context);
   }
 
+  [[nodiscard]] absl::StatusOr<int64_t> EstimateLoad(std::string_view saved) const final {
+    return WithState(saved, [&](const State& state) { return AdmitState(state); });
+  }
+
   [[nodiscard]] absl::StatusOr<std::shared_ptr<const Model>> Load(
-      std::string_view saved) const final {
+      std::string_view saved, const Context& context) const final {
+    return WithState(saved, [&](State& state) { return Restore(std::move(state), context); });
+  }
+
+ private:
+  template <typename Use>
+  static std::invoke_result_t<Use, State&> WithState(std::string_view saved, Use use) {
     State state;
     if (!state.ParseFromArray(saved.data(), static_cast<int>(saved.size()))) {
       return absl::DataLossError("the saved model is damaged: it cannot be parsed");
     }
-    auto model = Restore(std::move(state));
-    if (!model.ok()) {
+    auto result = use(state);
+    if (!result.ok() && !absl::IsCancelled(result.status())) {
       return absl::DataLossError("the saved model is damaged: " +
-                                 std::string(model.status().message()));
+                                 std::string(result.status().message()));
     }
-    return model;
+    return result;
   }
 
- private:
-  // EstimateMemory, Fit and Load, in that order.
+  // EstimateMemory, Fit, EstimateLoad and Load, in that order.
   [[nodiscard]] virtual absl::StatusOr<int64_t> Admit(const TrainingData& data,
                                                       const Options& options) const = 0;
   [[nodiscard]] virtual absl::StatusOr<Fitted> Train(const TrainingData& data,
                                                      const Options& options,
                                                      const Context& context) const = 0;
-  [[nodiscard]] virtual absl::StatusOr<std::shared_ptr<const Model>> Restore(State state) const = 0;
+  [[nodiscard]] virtual absl::StatusOr<int64_t> AdmitState(const State& state) const = 0;
+  [[nodiscard]] virtual absl::StatusOr<std::shared_ptr<const Model>> Restore(
+      State state, const Context& context) const = 0;
 };
 
 // What an algorithm can do, for the checks that all share and for the conformance suite.

@@ -1,5 +1,11 @@
 #include "server/datasets/datasets.h"
 
+#include <future>
+
+#include "core/base/huge_pages.h"
+#include "core/data/csv_reader.h"
+#include "core/data/file_text.h"
+#include "core/data/saved_table.h"
 #include "core/data/table_proto.h"
 #include "server/runtime/names.h"
 #include "server/store/paging.h"
@@ -20,10 +26,15 @@ struct Chunks {
 
 absl::StatusOr<Chunks> Gather(Receive<v1::UploadRequest> receive, Intake& intake,
                               const Cancelled& cancelled) {
+  constexpr int kManyChunks = 3;
   Chunks chunks;
   v1::UploadRequest request;
   for (int count = 1; receive(request); ++count) {
     RETURN_IF_ERROR(intake.Add(request.ByteSizeLong(), cancelled));
+    if (count == kManyChunks && !chunks.content.empty()) {
+      // With room for the most that it could come to, a large file is not copied as it grows.
+      ReserveHugePages(chunks.content, intake.most_bytes());
+    }
     chunks.content += request.content();
     if (request.has_table()) {
       absl::StatusOr<Table> table = TableFromProto(request.table());
@@ -52,6 +63,23 @@ absl::StatusOr<Source> Shared(absl::StatusOr<Table> table) {
   return Source{std::make_shared<const Table>(*std::move(table))};
 }
 
+// A small gzip file can hold far more text, and that is what must fit the budget.
+absl::Status CountUnzipped(std::string_view content, Machine& machine, Intake& intake,
+                           const Cancelled& cancelled) {
+  int64_t bytes = 0;
+  RETURN_IF_ERROR(machine.RunDecoding(std::ssize(content), [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(bytes, UnzippedBytes(content, intake.most_bytes()));
+    return absl::OkStatus();
+  }));
+  return intake.Add(std::max<int64_t>(bytes - std::ssize(content), 0), cancelled);
+}
+
+absl::StatusOr<Source> ReadFile(std::string_view content, const v1::FileFormat& format,
+                                const CsvOptions& options) {
+  ASSIGN_OR_RETURN(CsvFile file, ReadCsv(content, format, options));
+  return Source{std::make_shared<const Table>(std::move(file.table)), "", std::move(file.notes)};
+}
+
 v1::Dataset Describe(const Source& source) {
   v1::Dataset dataset;
   dataset.set_rows(source.table->rows());
@@ -76,19 +104,20 @@ absl::StatusOr<v1::UploadResponse> Datasets::Upload(Receive<v1::UploadRequest> r
                                                     const Cancelled& cancelled) {
   Intake intake(machine_, "the upload");
   ASSIGN_OR_RETURN(Chunks chunks, Gather(receive, intake, cancelled));
+  RETURN_IF_ERROR(CountUnzipped(chunks.content, machine_, intake, cancelled));
   ASSIGN_OR_RETURN(const Gate::Pass memory, intake.ReserveToDecode(cancelled));
   const v1::UploadRequest& first = chunks.first;
   Source source;
-  v1::UploadResponse response;
-  v1::Dataset& dataset = *response.mutable_dataset();
   RETURN_IF_ERROR(machine_.RunDecoding(intake.bytes(), [&]() -> absl::Status {
     ASSIGN_OR_RETURN(source, chunks.tables.empty()
                                  ? ReadFile(std::exchange(chunks.content, {}), first.format(), {})
                                  : Shared(Table::Concatenate(std::move(chunks.tables))));
-    dataset = Describe(source);
     return absl::OkStatus();
   }));
+  std::future<v1::Dataset> described = std::async(std::launch::async, Describe, std::cref(source));
   ASSIGN_OR_RETURN(const std::string blob, Save(source.table));
+  v1::UploadResponse response;
+  v1::Dataset& dataset = *response.mutable_dataset() = described.get();
 
   const double now = clock_();
   dataset.set_name(first.name().empty() ? ScratchName() : first.name());
@@ -142,14 +171,6 @@ absl::StatusOr<v1::DeleteDatasetResponse> Datasets::Delete(
       });
 }
 
-absl::StatusOr<Source> Datasets::ReadFile(std::string_view content, const v1::FileFormat& format,
-                                          CsvOptions options) {
-  // A small gzip file can hold more text than the budget has room to decode.
-  options.most_bytes = std::min(options.most_bytes, machine_.memory_bytes() / 4);
-  ASSIGN_OR_RETURN(CsvFile file, ReadCsv(content, format, options));
-  return Source{std::make_shared<const Table>(std::move(file.table)), "", std::move(file.notes)};
-}
-
 absl::StatusOr<Source> Datasets::Open(const v1::Data& data, const Cancelled& cancelled,
                                       const v1::ModelSchema* model) {
   if (data.source_case() == v1::Data::kDataset) {
@@ -159,6 +180,7 @@ absl::StatusOr<Source> Datasets::Open(const v1::Data& data, const Cancelled& can
   }
   Intake intake(machine_, "the data");
   RETURN_IF_ERROR(intake.Add(data.ByteSizeLong(), cancelled));
+  RETURN_IF_ERROR(CountUnzipped(data.file().content(), machine_, intake, cancelled));
   ASSIGN_OR_RETURN(const Gate::Pass memory, intake.ReserveToDecode(cancelled));
   CsvOptions options;
   if (model != nullptr && data.has_file()) {
@@ -176,8 +198,8 @@ absl::StatusOr<Source> Datasets::Open(const v1::Data& data, const Cancelled& can
 }
 
 absl::StatusOr<std::string> Datasets::Save(const std::shared_ptr<const Table>& table) {
-  ASSIGN_OR_RETURN(const std::string bytes, SaveTable(*table));
-  ASSIGN_OR_RETURN(std::string blob, store_.PutBlob(bytes));
+  std::string header;
+  ASSIGN_OR_RETURN(std::string blob, store_.PutBlob(SaveTable(*table, header)));
   const std::shared_ptr<Entry> entry = cache_.Hold(blob);
   entry->table = table;
   cache_.SetSize(blob, table->bytes());

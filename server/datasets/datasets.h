@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/data/csv_reader.h"
+#include "core/data/table.h"
 #include "leadline/v1/dataset.pb.h"
 #include "leadline/v1/model.pb.h"
 #include "server/runtime/cache.h"
@@ -50,8 +50,6 @@ class Datasets {
   };
 
   absl::StatusOr<Record> Find(const std::string& name);
-  absl::StatusOr<Source> ReadFile(std::string_view content, const v1::FileFormat& format,
-                                  CsvOptions options);
 
   Store& store_;
   Machine& machine_;

@@ -52,12 +52,6 @@ absl::Status EraseAllVersions(Store& store, Head& head, Batch& batch) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::shared_ptr<const Model>> Restore(const v1::ModelVersion& version,
-                                                     std::string_view state) {
-  ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(version.algorithm()));
-  return algorithm->learner->Load(state);
-}
-
 }  // namespace
 
 Registry::Registry(Store& store, Machine& machine, Clock clock, int64_t cache_bytes)
@@ -157,8 +151,9 @@ absl::StatusOr<v1::ModelResponse> Registry::Import(Receive<v1::ImportModelReques
     }
   }
   const v1::ImportModelRequest& request = whole ? *whole : whole.emplace();
-  ASSIGN_OR_RETURN(const Gate::Pass memory, intake.ReserveToDecode(cancelled));
+  ASSIGN_OR_RETURN(Gate::Pass memory, intake.ReserveToDecode(cancelled));
   ASSIGN_OR_RETURN(stored::ModelFile file, ReadModelFile(request.content()));
+  memory.reset();
   v1::ModelVersion& version = *file.mutable_version();
   if (request.name().empty() && IsScratchName(version.name())) {
     version.set_name(ScratchName());
@@ -166,21 +161,20 @@ absl::StatusOr<v1::ModelResponse> Registry::Import(Receive<v1::ImportModelReques
     version.set_name(request.name().empty() ? version.name() : request.name());
     RETURN_IF_ERROR(CheckName("name", version.name()));
   }
-  {
-    ASSIGN_OR_RETURN(const Gate::Pass pass, loading_.Enter(cancelled));
-    RETURN_IF_ERROR(machine_.RunDecoding(intake.bytes(), [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const auto model, Restore(version, file.state()));
-      *version.mutable_schema() = model->schema();
-      return absl::OkStatus();
-    }));
-  }
+  ASSIGN_OR_RETURN(const auto model, Restore(version, file.state(), cancelled));
+  *version.mutable_schema() = model->schema();
   ASSIGN_OR_RETURN(const std::string blob, Save(file.state(), version));
   const auto add = [&](Batch& batch) -> absl::StatusOr<v1::ModelResponse> {
     v1::ModelResponse response;
     ASSIGN_OR_RETURN(*response.mutable_model(), AddVersion(version, blob, batch));
     return response;
   };
-  return CommitOnce<v1::ModelResponse>(store_, Receipt("Model.Import", request), clock_(), add);
+  auto reply =
+      CommitOnce<v1::ModelResponse>(store_, Receipt("Model.Import", request), clock_(), add);
+  if (reply.ok()) {
+    Keep(reply->model(), model);
+  }
+  return reply;
 }
 
 absl::StatusOr<LoadedModel> Registry::Load(const std::string& reference,
@@ -188,23 +182,40 @@ absl::StatusOr<LoadedModel> Registry::Load(const std::string& reference,
   ASSIGN_OR_RETURN(const Found found, FindVersion(store_, reference));
   const std::string exact = Reference(found.version.key.name, found.version.key.number);
   const std::shared_ptr<Entry> entry = cache_.Hold(exact);
-  const std::lock_guard lock(entry->mutex);
+  ASSIGN_OR_RETURN(const Gate::Pass turn, entry->turn.Enter(cancelled));
   if (!entry->model) {
-    ASSIGN_OR_RETURN(const Gate::Pass pass, loading_.Enter(cancelled));
-    RETURN_IF_ERROR(Within("model " + Quoted(exact), machine_.RunUrgent([&]() -> absl::Status {
-      ASSIGN_OR_RETURN(const auto version, Decode<v1::ModelVersion>(found.version));
-      ASSIGN_OR_RETURN(const std::string state, store_.GetBlob(found.version.blob));
-      ASSIGN_OR_RETURN(entry->model, Restore(version, state));
-      return absl::OkStatus();
-    })));
+    ASSIGN_OR_RETURN(const auto version, Decode<v1::ModelVersion>(found.version));
+    ASSIGN_OR_RETURN(const std::string state, store_.GetBlob(found.version.blob));
+    const auto model = Restore(version, state, cancelled);
+    RETURN_IF_ERROR(Within("model " + Quoted(exact), model.status()));
+    entry->model = *model;
     cache_.SetSize(exact, entry->model->bytes());
   }
   return LoadedModel{exact, entry->model};
 }
 
+absl::StatusOr<std::shared_ptr<const Model>> Registry::Restore(const v1::ModelVersion& version,
+                                                               std::string_view state,
+                                                               const Cancelled& cancelled) {
+  constexpr int64_t kMostQuickBytes = int64_t{16} << 20U;
+  ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(version.algorithm()));
+  ASSIGN_OR_RETURN(const int64_t bytes, algorithm->learner->EstimateLoad(state));
+  ASSIGN_OR_RETURN(const Gate::Pass memory,
+                   machine_.Reserve("loading the model", bytes, cancelled));
+  const bool quick = bytes <= kMostQuickBytes;
+  ASSIGN_OR_RETURN(const Gate::Pass pass, (quick ? quick_loads_ : long_loads_).Enter(cancelled));
+  std::shared_ptr<const Model> model;
+  const auto work = [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(model, algorithm->learner->Load(state, {.cancelled = cancelled}));
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(quick ? machine_.RunUrgent(work) : machine_.RunLong(work));
+  return model;
+}
+
 absl::StatusOr<std::string> Registry::Save(std::string_view state, v1::ModelVersion& version) {
   version.set_bytes(std::ssize(state));
-  return store_.PutBlob(state);
+  return store_.PutBlob({state});
 }
 
 absl::StatusOr<v1::ModelVersion> Registry::AddVersion(v1::ModelVersion version,
@@ -228,9 +239,11 @@ absl::StatusOr<v1::ModelVersion> Registry::AddVersion(v1::ModelVersion version,
 void Registry::Keep(const v1::ModelVersion& version, std::shared_ptr<const Model> model) {
   const std::string exact = Reference(version.name(), version.version());
   const std::shared_ptr<Entry> entry = cache_.Hold(exact);
-  const std::lock_guard lock(entry->mutex);
-  entry->model = std::move(model);
-  cache_.SetSize(exact, entry->model->bytes());
+  // Whoever has the turn is loading it already.
+  if (const Gate::Pass turn = entry->turn.TryEnter()) {
+    entry->model = std::move(model);
+    cache_.SetSize(exact, entry->model->bytes());
+  }
 }
 
 }  // namespace leadline::server

@@ -45,16 +45,24 @@ class Registry {
 
  private:
   struct Entry {
-    std::mutex mutex;
+    // Guards `model`. Unlike a mutex, it lets a caller give up while another loads.
+    Gate turn{1};
     std::shared_ptr<const Model> model;
   };
+
+  // Makes the model from its state, within the memory budget. The caller must hold none of that.
+  absl::StatusOr<std::shared_ptr<const Model>> Restore(const v1::ModelVersion& version,
+                                                       std::string_view state,
+                                                       const Cancelled& cancelled);
 
   Store& store_;
   Machine& machine_;
   const Clock clock_;
   // By "name@3", which never comes to mean another model.
   Cache<Entry> cache_;
-  Gate loading_{4};
+  // Long loads have a gate of their own, so that they never keep a quick one waiting.
+  Gate quick_loads_{2};
+  Gate long_loads_{2};
 };
 
 }  // namespace leadline::server

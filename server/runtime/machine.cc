@@ -11,8 +11,9 @@ namespace leadline::server {
 namespace {
 
 constexpr int64_t kMebibyte = int64_t{1} << 20U;
+constexpr int64_t kMostIntakeBytes = 1024 * kMebibyte;
 constexpr int64_t kTooSmallToCount = 16 * kMebibyte;
-// The bytes as sent, what they decode to, and its copy for the store.
+// The bytes as sent, and what they decode to, which is up to about three times as large.
 constexpr int64_t kCopiesToDecode = 4;
 
 }  // namespace
@@ -65,15 +66,18 @@ absl::StatusOr<Gate::Pass> Machine::Reserve(const std::string& what, int64_t byt
 }
 
 absl::Status Intake::Add(size_t bytes, const Cancelled& cancelled) {
-  constexpr int64_t kMostBytes = 1024 * kMebibyte;
   bytes_ += static_cast<int64_t>(bytes);
-  if (bytes_ > kMostBytes) {
+  if (bytes_ > kMostIntakeBytes) {
     return absl::ResourceExhaustedError(what_ + " is larger than 1 GiB, which is the limit");
   }
   if (bytes_ > kTooSmallToCount && !turn_) {
     ASSIGN_OR_RETURN(turn_, machine_.large_intakes_.Enter(cancelled));
   }
   return machine_.CheckMemory(what_, kCopiesToDecode * bytes_);
+}
+
+int64_t Intake::most_bytes() const {
+  return std::min(kMostIntakeBytes, machine_.memory_bytes() / kCopiesToDecode);
 }
 
 absl::StatusOr<Gate::Pass> Intake::ReserveToDecode(const Cancelled& cancelled) {

@@ -57,6 +57,8 @@ class Intake {
   absl::StatusOr<Gate::Pass> ReserveToDecode(const Cancelled& cancelled);
 
   [[nodiscard]] int64_t bytes() const { return bytes_; }
+  // The most that Add will take.
+  [[nodiscard]] int64_t most_bytes() const;
 
  private:
   Machine& machine_;

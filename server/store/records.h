@@ -27,6 +27,11 @@ inline absl::Status Damaged(const Key& key) {
                       key.kind, Quoted(key.name), key.number));
 }
 
+inline absl::Status DiskFull() {
+  return absl::ResourceExhaustedError(
+      "the server's disk is full, so nothing was stored; free some space and try again");
+}
+
 template <typename Message>
 absl::StatusOr<Message> Decode(const Record& record) {
   Message message;

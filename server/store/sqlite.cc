@@ -7,6 +7,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/status.h"
+#include "server/store/records.h"
 
 namespace leadline::server::sqlite {
 namespace {
@@ -68,8 +69,7 @@ absl::Status Connection::Check(int code) const {
   const std::string reason = sqlite3_errmsg(handle_);
   switch (code) {
     case SQLITE_FULL:
-      return absl::ResourceExhaustedError(
-          "the server's disk is full, so nothing was stored; free some space and try again");
+      return DiskFull();
     case SQLITE_NOMEM:
     case SQLITE_TOOBIG:
       return absl::ResourceExhaustedError("the store refused: " + reason);
@@ -150,9 +150,6 @@ absl::Status Database::Prepare(const Schema& schema) {
         absl::StrFormat("the store has format %d, and this Leadline reads up to format %d; "
                         "upgrade Leadline",
                         version, schema.version));
-  }
-  if (tables == 0) {
-    RETURN_IF_ERROR(writer_->RunScript(schema.settings));
   }
   RETURN_IF_ERROR(
       writer_->RunScript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"

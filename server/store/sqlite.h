@@ -66,8 +66,7 @@ class Connection {
 struct Schema {
   // The format's version. A file of a later one is refused.
   int version = 0;
-  // Run on a new file: first what must precede any table, then the tables.
-  std::string settings;
+  // Run on a new file.
   std::string tables;
 };
 

@@ -1,6 +1,5 @@
 #include "server/store/sqlite_store.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +9,8 @@
 #include <shared_mutex>
 
 #include "server/runtime/exceptions.h"
-#include "server/store/blob_file.h"
+#include "server/store/blob_folder.h"
+#include "server/store/file_descriptor.h"
 #include "server/store/records.h"
 #include "server/store/sqlite.h"
 
@@ -40,20 +40,6 @@ constexpr const char* kTables = R"(
 
 const std::string kSelect =
     "SELECT name, number, revision, blob, expires_at, checksum, value FROM records WHERE kind = ?1";
-
-class FileDescriptor {
- public:
-  FileDescriptor(const fs::path& path, int flags)
-      : number_(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR)) {}
-  FileDescriptor(const FileDescriptor&) = delete;
-  FileDescriptor& operator=(const FileDescriptor&) = delete;
-  ~FileDescriptor() { close(number_); }
-
-  [[nodiscard]] int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 absl::Status Unusable(const fs::path& path, const std::string& reason) {
   return absl::FailedPreconditionError(
@@ -122,7 +108,8 @@ absl::StatusOr<bool> Apply(const Batch& batch, Connection& connection) {
 
 class SqliteStore : public Store {
  public:
-  explicit SqliteStore(const fs::path& directory) : lock_(directory / "lock", O_RDWR | O_CREAT) {}
+  explicit SqliteStore(const fs::path& directory)
+      : lock_(directory / "lock", O_RDWR | O_CREAT), blobs_(directory / "blobs") {}
 
   absl::Status Open(const fs::path& directory) {
     if (lock_.number() < 0) {
@@ -133,10 +120,9 @@ class SqliteStore : public Store {
                                   : LastError(directory);
     }
     RETURN_IF_ERROR(MakePrivateFile(directory / "records.db"));
-    ASSIGN_OR_RETURN(
-        records_, sqlite::Database::Open(directory / "records.db", {kFormatVersion, "", kTables}));
-    RETURN_IF_ERROR(MakePrivateFile(directory / "blobs.db"));
-    ASSIGN_OR_RETURN(blobs_, BlobFile::Open(directory / "blobs.db", kFormatVersion));
+    ASSIGN_OR_RETURN(records_,
+                     sqlite::Database::Open(directory / "records.db", {kFormatVersion, kTables}));
+    RETURN_IF_ERROR(MakeDirectory(fs::absolute(directory / "blobs")));
     fsync(FileDescriptor(directory, O_RDONLY).number());
     return absl::OkStatus();
   }
@@ -177,7 +163,9 @@ class SqliteStore : public Store {
     return CommitInGroup(batch);
   }
 
-  absl::StatusOr<std::string> PutBlob(std::string_view bytes) override { return blobs_.Put(bytes); }
+  absl::StatusOr<std::string> PutBlob(const std::vector<std::string_view>& parts) override {
+    return blobs_.Put(parts);
+  }
 
   absl::StatusOr<std::string> GetBlob(const std::string& id) override { return blobs_.Get(id); }
 
@@ -277,7 +265,7 @@ class SqliteStore : public Store {
 
   FileDescriptor lock_;
   std::unique_ptr<sqlite::Database> records_;
-  BlobFile blobs_;
+  BlobFolder blobs_;
 
   std::mutex queue_mutex_;
   std::condition_variable group_done_;

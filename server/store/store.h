@@ -71,8 +71,9 @@ class Store {
   // ABORTED, having changed nothing, if a condition does not hold.
   virtual absl::Status Commit(const Batch& batch) = 0;
 
-  // Stores the bytes durably, without holding up commits, and returns their id for `Record::blob`.
-  virtual absl::StatusOr<std::string> PutBlob(std::string_view bytes) = 0;
+  // Stores the parts' bytes, one after another, durably and without holding up commits. Returns
+  // their id for `Record::blob`.
+  virtual absl::StatusOr<std::string> PutBlob(const std::vector<std::string_view>& parts) = 0;
   virtual absl::StatusOr<std::string> GetBlob(const std::string& id) = 0;
 
   // Erases the records that expired before `now`, and the blobs that no record has named at this

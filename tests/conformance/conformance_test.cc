@@ -82,20 +82,21 @@ TEST_P(Conformance, GivesTheSameResultForASeedAtAnyThreadCount) {
 
 TEST_P(Conformance, IsUnchangedBySavingAndLoading) {
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(60)));
-  ASSERT_OK_AND_ASSIGN(const auto loaded, algorithm_.learner->Load(fit.model->Save()));
+  ASSERT_OK_AND_ASSIGN(const auto loaded, algorithm_.learner->Load(fit.model->Save(), {}));
   EXPECT_EQ(Behaviour(*loaded), Behaviour(*fit.model));
+  EXPECT_GE(algorithm_.learner->EstimateLoad(fit.model->Save()).value(), loaded->bytes());
   EXPECT_EQ(loaded->schema().SerializeAsString(), fit.version.schema().SerializeAsString());
 }
 
 TEST_P(Conformance, RefusesOrSurvivesADamagedState) {
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(5)));
   const std::string saved = fit.model->Save();
-  EXPECT_TRUE(absl::IsDataLoss(algorithm_.learner->Load("").status()));
+  EXPECT_TRUE(absl::IsDataLoss(algorithm_.learner->Load("", {}).status()));
   Random random(0);
   for (int trial = 0; trial < 2000; ++trial) {
     std::string damaged = saved;
     damaged[random.Below(saved.size())] = static_cast<char>(random.Below(256));
-    const auto model = algorithm_.learner->Load(damaged);
+    const auto model = algorithm_.learner->Load(damaged, {});
     if (model.ok()) {
       const absl::Status status = Predict(**model, Easy(2), {}).status();
       EXPECT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << status;

@@ -10,6 +10,8 @@ from sklearn.datasets import make_friedman1
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
+import leadline
+
 SCALES = [0.7, 2, 30]
 # Each formula, scikit-learn's spelling of it, and how many inputs to use.
 KERNELS = [
@@ -85,15 +87,44 @@ def test_the_reported_kernel_reproduces_the_model(lab):
     assert_close(fixed.predict(x + 1)["prediction"], fitted.predict(x + 1)["prediction"])
 
 
+def test_copied_rows_count_once_but_true_replicates_all_count(lab):
+    x, y = readings(60, 2, seed=0)
+    outputs = ["prediction", "std", "latent_std"]
+    clean = lab.fit("gp", x, y).predict(x + 0.5, outputs)
+    with pytest.warns(leadline.LeadlineWarning, match="60 of 120 rows"):
+        copied = lab.fit("gp", np.tile(x, (2, 1)), np.tile(y, 2)).predict(x + 0.5, outputs)
+    for output in outputs:
+        np.testing.assert_allclose(copied[output], clean[output], atol=1e-4)
+
+    counts = lab.fit(
+        "gp", {"x": [0] * 10 + [1] * 10, "y": [1] * 9 + [2] + [5] * 9 + [6]}, target="y"
+    )
+    np.testing.assert_allclose(counts.predict({"x": [0, 1]})["prediction"], [1.1, 5.1], atol=0.03)
+
+
 def friedman():
     return np.column_stack(make_friedman1(1000, 6, noise=1, random_state=0)), 200
 
 
-def concrete():
+def shuffled(name, separator=","):
     if "LEADLINE_DATA" not in os.environ:
         pytest.skip("LEADLINE_DATA does not name the folder of public data")
-    frame = pd.read_csv(Path(os.environ["LEADLINE_DATA"]) / "tables" / "concrete.csv")
-    return frame.sample(frac=1, random_state=0).to_numpy(float), 824
+    frame = pd.read_csv(Path(os.environ["LEADLINE_DATA"]) / "tables" / name, sep=separator)
+    return frame.sample(frac=1, random_state=0).to_numpy(float)
+
+
+def concrete():
+    return shuffled("concrete.csv"), 824
+
+
+def test_intervals_cover_on_a_table_with_many_copied_rows(lab):
+    rows = shuffled("winequality-red.csv", ";")
+    x, y = rows[:, :-1], rows[:, -1]
+    with pytest.warns(leadline.LeadlineWarning, match="copies"):
+        model = lab.fit("gp", x[:1200], y[:1200])
+    assert 0.4 < model.report.metrics["noise_std"] < 0.7
+    ours = model.predict(x[1200:])
+    assert 0.90 <= np.mean(np.abs(y[1200:] - ours["prediction"]) < 1.96 * ours["std"]) <= 0.98
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

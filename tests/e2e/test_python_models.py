@@ -113,6 +113,42 @@ def test_versions_aliases_export_and_deletion(lab, frame, name, tmp_path):
     assert name not in [model.name for model in lab.models()]
 
 
+@pytest.mark.parametrize("spelling", [None, "%Y-%m-%d", "%Y%m%d"])
+def test_dates_mean_the_same_in_a_frame_and_a_file(lab, tmp_path, spelling):
+    days = pd.DataFrame({"day": pd.date_range("2023-12-20", periods=30), "y": np.arange(30.0)})
+    path = tmp_path / "days.csv"
+    days.to_csv(path, index=False, date_format=spelling)
+    model = lab.start_fit("gp", path if spelling else days, target="y", kernel="linear()").result()
+    assert model.inputs[0].type == "date"
+    for new in (days, path, pd.read_csv(path), lab.upload(path)):
+        np.testing.assert_allclose(model.predict(new)["prediction"], days.y, atol=1e-3)
+    for unclear in (2024, "01/02/2024", "soon"):
+        with pytest.raises(leadline.InvalidArgument, match="needs dates"):
+            model.predict({"day": unclear})
+
+
+def test_dates_are_refused_where_a_model_has_numbers(lab):
+    model = lab.fit("gp", {"year": [2021, 2022, 2024], "y": [1, 2, 4]}, target="y")
+    with pytest.raises(leadline.InvalidArgument, match="fitted on numbers"):
+        model.predict({"year": pd.to_datetime(["2023-01-01"])})
+
+
+def test_a_file_of_many_pieces_comes_back_from_the_disk_whole(start_server, tmp_path):
+    rows = 400_000
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.random(rows).round(6), "note": 'a "long"\n' * 4 + "end"})
+    # Numbers at first, and mostly labels after.
+    table["lot"] = ["7"] * (rows // 4) + [f"L{i % 999}" for i in range(rows - rows // 4)]
+    table.to_csv(tmp_path / "large.csv", index=False)
+    server = start_server()
+    with leadline.connect(server.address) as lab:
+        dataset = lab.upload(tmp_path / "large.csv", "large")
+        assert dataset.fingerprint == lab.upload(table).fingerprint
+        model = lab.fit("gp", {"x": [0, 1], "y": [0, 1]}, target="y", kernel="linear()")
+        server.restart()
+        np.testing.assert_equal(model.predict(dataset), model.predict(table))
+
+
 def test_a_dataset_says_how_its_file_was_read(lab, name, tmp_path):
     path = tmp_path / "assay.csv"
     path.write_text("lot,day,ppm\n1,01/02/2024,0.5\n2,02/02/2024,<LOD\n3,03/02/2024,0.7\n")

@@ -55,6 +55,7 @@ def test_every_kind_of_table_gives_the_same_cells(table):
 )
 def test_dates_are_seconds_since_1970(days):
     np.testing.assert_equal(cells({"day": days}), {"day": [86400, NAN]})
+    assert message({"day": days}).columns[0].dates
 
 
 def test_an_arrays_columns_are_numbered():

@@ -1,6 +1,7 @@
 // Datasets, jobs, the registry and inference, together on a real store.
 #include <cmath>
 
+#include "absl/strings/escaping.h"
 #include "leadline/v1/gaussian_process.pb.h"
 #include "server/backend.h"
 #include "server/store/records.h"
@@ -114,6 +115,22 @@ TEST_F(ModelsTest, AnExportedModelPredictsTheSameAndDamageIsRefused) {
   EXPECT_EQ(Get("copy").value().version(), 1);
 }
 
+TEST_F(ModelsTest, LoadingAModelCanBeCancelledAndKeepsToTheBudget) {
+  std::string file = "x,y\\n";
+  for (int row = 0; row < 1000; ++row) {
+    file += absl::StrFormat("%d,%d\\n", row, row % 7);
+  }
+  const v1::FitGaussianProcessRequest request =
+      Proto{"spec { name: 'm' targets: 'y' data { file { content: '" + file +
+            "' } } } gp { kernel: 'rbf(lengthscale=1, variance=1)' noise_std: 1 }"};
+  ASSERT_OK(server_->jobs.Fit(request, nullptr));
+  server_.emplace(*store_, Settings{.memory_bytes = 8 << 20}, SystemTime);
+  EXPECT_THAT(ErrorOf(Predict("m")), HasSubstr("larger --memory"));
+  Restart();
+  EXPECT_TRUE(absl::IsCancelled(server_->registry.Load("m", [] { return true; }).status()));
+  EXPECT_OK(Predict("m"));
+}
+
 TEST_F(ModelsTest, AQueuedJobKeepsItsDataThroughDeletionSweepsAndARestart) {
   Restart(/*run_jobs=*/false);
   ASSERT_OK(Upload(absl::StrFormat("name: 'd' last: true table { %s }", kColumns)));
@@ -156,6 +173,25 @@ TEST_F(ModelsTest, AnUploadThatIsCutShortReplacesNothing) {
   ASSERT_OK(Upload("name: 'd' content: 'a\\n1\\n2\\n' last: true"));
   EXPECT_THAT(ErrorOf(Upload("name: 'd' content: 'a\\n1\\n'")), HasSubstr("cut short"));
   EXPECT_EQ(server_->datasets.Get(Proto{"name: 'd'"}).value().rows(), 2);
+}
+
+TEST_F(ModelsTest, AGzipFileWaitsForTheMemoryThatItsTextNeeds) {
+  // A member of 154 bytes of text, repeated.
+  const std::string member =
+      absl::HexStringToBytes("1f8b0800000000000203abe032541894800b0031cc6a849a000000");
+  v1::UploadRequest request =
+      Proto{"last: true format { types { key: 'x' value: COLUMN_TYPE_TEXT } }"};
+  for (int i = 0; i < 40'000; ++i) {
+    *request.mutable_content() += member;
+  }
+  const auto upload = [&] {
+    return server_->datasets.Upload(Reader<v1::UploadRequest>({request}), [] { return true; });
+  };
+  Machine& machine = server_->machine;
+  ASSERT_OK_AND_ASSIGN(Gate::Pass all, machine.Reserve("all", machine.memory_bytes(), nullptr));
+  EXPECT_TRUE(absl::IsCancelled(upload().status()));
+  all.reset();
+  EXPECT_EQ(upload().value().dataset().rows(), 79'999);
 }
 
 TEST_F(ModelsTest, ALargeAnswerIsRefusedWholeButComesInRuns) {

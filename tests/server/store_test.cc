@@ -1,3 +1,4 @@
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -140,10 +141,12 @@ TEST(Store, ConcurrentIncrementsAreNeitherLostNorDoubled) {
 TEST(Store, BlobsComeBackWholeAtEverySize) {
   ScratchStore store;
   Random random(2);
-  for (const size_t size : {0, 1, 1 << 20, (1 << 20) + 1, 3'000'000}) {
+  for (const size_t size : {0, 1, 1 << 20, 5'000'000}) {
     std::string bytes(size, 0);
     std::ranges::generate(bytes, [&] { return static_cast<char>(random.Bits()); });
-    ASSERT_OK_AND_ASSIGN(const std::string id, store->PutBlob(bytes));
+    const std::string_view view = bytes;
+    ASSERT_OK_AND_ASSIGN(const std::string id,
+                         store->PutBlob({view.substr(0, size / 9), view.substr(size / 9)}));
     store.Reopen();
     EXPECT_TRUE(store->GetBlob(id).value() == bytes) << size;
   }
@@ -151,7 +154,7 @@ TEST(Store, BlobsComeBackWholeAtEverySize) {
 
 TEST(Store, ABlobGoesAtTheSecondSweepAfterItsLastRecord) {
   ScratchStore store;
-  ASSERT_OK_AND_ASSIGN(const std::string id, store->PutBlob("table"));
+  ASSERT_OK_AND_ASSIGN(const std::string id, store->PutBlob({"table"}));
   ASSERT_OK(store->Sweep(0));
   const Batch name_twice = {{}, {}, {{{"a", "a"}, "", 1, id, 10}, {{"b", "b"}, "", 1, id, 20}}};
   ASSERT_OK(store->Commit(name_twice));
@@ -167,15 +170,13 @@ TEST(Store, ABlobGoesAtTheSecondSweepAfterItsLastRecord) {
 TEST(Store, DamageIsReportedAndHarmsNothingElse) {
   ScratchStore store;
   ASSERT_OK(store->Commit({{}, {}, {{{"k", "bad"}, "abc"}, {{"k", "good"}, "abc"}}}));
-  const std::string changed = store->PutBlob("abc").value();
-  const std::string cut = store->PutBlob(std::string(3'000'000, 'x')).value();
-  const std::string whole = store->PutBlob("abc").value();
+  const std::string changed = store->PutBlob({"abc"}).value();
+  const std::string cut = store->PutBlob({std::string(3'000'000, 'x')}).value();
+  const std::string whole = store->PutBlob({"abc"}).value();
   store.Close();
   RunSql(store.directory() / "records.db", "UPDATE records SET value = x'61' WHERE name = 'bad'");
-  RunSql(store.directory() / "blobs.db",
-         "DELETE FROM chunks WHERE start = 1048576;"
-         "UPDATE chunks SET bytes = x'616264' WHERE blob = '" +
-             changed + "'");
+  std::filesystem::resize_file(store.directory() / "blobs" / cut, 1 << 20);
+  std::fstream(store.directory() / "blobs" / changed) << 'x';
   store.Reopen();
   EXPECT_TRUE(absl::IsDataLoss(store->Get({"k", "bad"}).status()));
   EXPECT_TRUE(absl::IsDataLoss(store->GetBlob(changed).status()));

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/data/encoder.h"
+#include "core/data/saved_table.h"
 #include "core/data/table_proto.h"
 #include "google/protobuf/text_format.h"
 #include "tests/support/tables.h"
@@ -40,11 +41,18 @@ TEST(Table, HasOneFingerprintHoweverItArrives) {
 TEST(Table, KeepsDatesAndTensorsWhenSaved) {
   const Table table = TableOf({{.name = "when", .type = v1::COLUMN_TYPE_DATE, .numbers = {5, 6}},
                                {.name = "image", .numbers = {1, 2, 3, NAN}, .shape = {2}}});
-  ASSERT_OK_AND_ASSIGN(const Table loaded, LoadTable(*SaveTable(table)));
+  std::string header;
+  std::string saved;
+  for (const std::string_view part : SaveTable(table, header)) {
+    saved += part;
+  }
+  ASSERT_OK_AND_ASSIGN(const Table loaded, LoadTable(saved));
   EXPECT_EQ(loaded.Fingerprint(), table.Fingerprint());
   EXPECT_EQ(loaded.Schema()[0].type(), v1::COLUMN_TYPE_DATE);
   EXPECT_EQ(loaded.Schema()[1].gaps(), 1);
-  EXPECT_TRUE(absl::IsDataLoss(LoadTable("\xFF\xFF").status()));
+  for (size_t size = 0; size < saved.size(); ++size) {
+    EXPECT_TRUE(absl::IsDataLoss(LoadTable(saved.substr(0, size)).status())) << size;
+  }
 }
 
 TEST(Table, ExplainsMalformedMessages) {

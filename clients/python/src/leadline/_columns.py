@@ -1,4 +1,4 @@
-"""Tables held in Python, whatever their type, as named columns of numbers or text."""
+"""Tables held in Python, whatever their type, as named columns of numbers, dates or text."""
 
 import datetime
 import math
@@ -15,6 +15,7 @@ from leadline._packed import Array
 from leadline.errors import InvalidArgument
 
 _EPOCH = np.datetime64(0, "s")
+_DATES = "datetime64[us]"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,14 @@ def number(cell: object, where: str) -> float:
     if getattr(cell, "ndim", None) == 0 and hasattr(cell, "item") and not isinstance(cell, str):
         return number(cell.item(), where)
     raise InvalidArgument(f"{where}: {cell!r} is not a number")
+
+
+def as_numbers(cells: Array) -> Array:
+    """Dates become seconds since 1970, and durations seconds."""
+    if cells.dtype.kind not in "mM":
+        return cells
+    elapsed = cells - _EPOCH if cells.dtype.kind == "M" else cells
+    return np.asarray(elapsed / np.timedelta64(1, "s"))
 
 
 def named(table: Any, names: Sequence[str] = ()) -> dict[str, Any]:
@@ -131,17 +140,16 @@ def _column(name: str, cells: Any) -> Array | Texts:
     if _is_pandas(cells, "Series"):
         if cells.dtype.kind in "biuf":
             return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))
-        if cells.dtype.kind in "OM":
+        if cells.dtype.kind == "M":
+            return np.asarray(cells.to_numpy(dtype=_DATES))  # In UTC.
+        if cells.dtype.kind == "O":
             codes, distinct = cells.factorize()
             if cells.dtype == "category":
                 return Texts([str(level) for level in distinct], codes)
             return _from_distinct(name, list(distinct), codes)
     array = np.asarray(cells) if hasattr(cells, "__array__") else np.array(cells, dtype=object)
-    if array.dtype.kind in "biuf":
+    if array.dtype.kind in "biufmM":
         return array
-    if array.dtype.kind in "mM":
-        elapsed = array - _EPOCH if array.dtype.kind == "M" else array
-        return np.asarray(elapsed / np.timedelta64(1, "s"))
     if array.ndim > 1:
         return np.asarray(_column(name, array.ravel())).reshape(array.shape)
     if array.dtype.kind == "U":
@@ -157,7 +165,9 @@ def _from_distinct(name: str, cells: list[object], codes: Array) -> Array | Text
     if not words:
         where = f"column {name!r}"
         numbers = [math.nan if cell is None else number(cell, where) for cell in given]
-        return np.asarray(np.array([*numbers, math.nan])[codes])
+        column = np.asarray(np.array([*numbers, math.nan])[codes])
+        dated = any(isinstance(cell, datetime.date | np.datetime64) for cell in given)
+        return np.round(column * 1e6).astype(_DATES) if dated else column
     if len(words) < len(given) - given.count(None):
         raise InvalidArgument(
             f"column {name!r} holds numbers, but row {np.argmax(codes == words[0]) + 1} has "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from leadline import _packed
-from leadline._columns import Columns, Texts
+from leadline._columns import Columns, Texts, as_numbers
 from leadline._packed import Array
 from leadline._transport import CHUNK_BYTES
 from leadline.v1 import table_pb2 as pb
@@ -41,7 +41,8 @@ def fill(table: pb.Table, columns: Columns, rows: slice = slice(None)) -> None:
             _packed.put_sint32s(column, "codes", codes[:-1] - 1)
         else:
             column.shape.extend(cells.shape[1:])
-            _packed.put_doubles(column, "numbers", cells[rows])
+            column.dates = cells.dtype.kind == "M"
+            _packed.put_doubles(column, "numbers", as_numbers(cells[rows]))
 
 
 def _take(column: pb.Column) -> Array:
