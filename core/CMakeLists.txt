@@ -11,7 +11,8 @@ target_link_libraries(
   leadline_core
   PUBLIC leadline_state_proto Eigen3::Eigen absl::flat_hash_map absl::flat_hash_set absl::statusor
          absl::str_format absl::strings absl::time PkgConfig::xxHash
-  PRIVATE Boost::headers FastFloat::fast_float PkgConfig::OpenBLAS TBB::tbb ZLIB::ZLIB)
+  PRIVATE Boost::headers FastFloat::fast_float PkgConfig::OpenBLAS PkgConfig::LAPACKE TBB::tbb
+          ZLIB::ZLIB)
 target_precompile_headers(
   leadline_core PRIVATE <Eigen/Core> <absl/status/statusor.h> <absl/strings/str_format.h>
   <google/protobuf/message.h> <algorithm> <functional> <random> <string> <vector>)

@@ -56,6 +56,8 @@ class DataFlags {
  public:
   explicit DataFlags(Command& command);
 
+  [[nodiscard]] bool given() const { return path_ || dataset_; }
+
   // Calls `use` with `data` filled in. A large file is uploaded for that long.
   absl::Status With(Connection& server, v1::Data& data,
                     const std::function<absl::Status()>& use) const;

@@ -78,6 +78,8 @@ void AddAlgorithm(Command& fit, const MethodDescriptor* method, const FieldDescr
                             "fit " + word + " concrete.csv --target strength --name concrete");
   const auto& targets = command.List("--target", "A column to predict");
   const auto& features = command.List("--feature", "An input column; by default, all the others");
+  const auto& weights = command.Text("--weights", "A column that says how much each row counts");
+  const auto& task = command.Text("--task", "regression or classification; by default, by type");
   const auto& name = command.Text("--name", "The model gains a version; without it, it expires");
   const auto& seed = command.Integer("--seed", "The same seed gives the same model", 0);
   const auto& detach = command.Switch("--no-wait", "Print the job's id, and leave it running");
@@ -100,6 +102,8 @@ void AddAlgorithm(Command& fit, const MethodDescriptor* method, const FieldDescr
     spec.set_name(name.value_or(""));
     spec.mutable_targets()->Add(targets.begin(), targets.end());
     spec.mutable_features()->Add(features.begin(), features.end());
+    spec.set_weights(weights.value_or(""));
+    spec.set_task(task.value_or(""));
     spec.set_seed(seed.value_or(0));
     spec.set_wait_seconds(0);
     spec.set_request_id(NewRequestId());

@@ -1,13 +1,16 @@
-// leadline predict, leadline sample, and leadline models [show | alias | export | import | delete]
+// leadline predict, leadline sample, and leadline models with its subcommands
 #include "clients/cli/model_commands.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "clients/cli/data_flags.h"
 #include "clients/cli/files.h"
 #include "clients/cli/output.h"
+#include "core/base/spelling.h"
 
 namespace leadline::cli {
 namespace {
@@ -18,23 +21,68 @@ std::string Reference(const v1::ModelVersion& model) {
   return absl::StrFormat("%s@%d", model.name(), model.version());
 }
 
+std::vector<std::string> TableNames(const v1::Report& report) {
+  std::vector<std::string> names;
+  for (const auto& entry : report.tables()) {
+    names.push_back(entry.first);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+// Spreads a column that has a value for each class over columns named after the classes.
+void NameClasses(v1::PredictResponse& reply) {
+  const int classes = reply.classes_size();
+  v1::Table named;
+  for (v1::Column& column : *reply.mutable_outputs()->mutable_columns()) {
+    if (column.name() != "probabilities" || classes == 0) {
+      *named.add_columns() = std::move(column);
+      continue;
+    }
+    for (int k = 0; k < classes; ++k) {
+      v1::Column& one = *named.add_columns();
+      one.set_name("probability of " + reply.classes(k));
+      for (int i = k; i < column.numbers_size(); i += classes) {
+        one.add_numbers(column.numbers(i));
+      }
+    }
+  }
+  *reply.mutable_outputs() = std::move(named);
+}
+
+// Turns draws of class indexes into a column of classes for each draw.
+void NameClasses(v1::SampleResponse& reply) {
+  if (reply.classes().empty()) {
+    return;
+  }
+  const v1::Column indexes = reply.samples().columns(0);
+  const int draws = indexes.shape().empty() ? 1 : indexes.shape(0);
+  reply.clear_samples();
+  for (int k = 0; k < draws; ++k) {
+    v1::Column& one = *reply.mutable_samples()->add_columns();
+    one.set_name(absl::StrFormat("%s[%d]", indexes.name(), k));
+    for (int i = k; i < indexes.numbers_size(); i += draws) {
+      one.add_texts(reply.classes(static_cast<int>(indexes.numbers(i))));
+    }
+  }
+}
+
 // Streams the reply to a Predict or Sample request, and prints the tables that `table_of` picks.
 template <typename Reply, typename Request>
-absl::Status PrintAnswer(Connection& server, const std::string& method, Request& request,
-                         const DataFlags& data, const v1::Table& (Reply::*table_of)() const) {
-  return data.With(server, *request.mutable_data(), [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<Reply> replies, server.Download<Reply>(method, request));
-    std::vector<const v1::Table*> runs;
-    std::set<std::string> warnings;
-    for (const Reply& reply : replies) {
-      runs.push_back(&(reply.*table_of)());
-      warnings.insert(reply.warnings().begin(), reply.warnings().end());
-    }
-    for (const std::string& warning : warnings) {
-      Remark("warning: " + warning);
-    }
-    return PrintCsv(runs);
-  });
+absl::Status PrintAnswer(Connection& server, const std::string& method, const Request& request,
+                         const v1::Table& (Reply::*table_of)() const) {
+  ASSIGN_OR_RETURN(std::vector<Reply> replies, server.Download<Reply>(method, request));
+  std::vector<const v1::Table*> runs;
+  std::set<std::string> warnings;
+  for (Reply& reply : replies) {
+    NameClasses(reply);
+    runs.push_back(&(reply.*table_of)());
+    warnings.insert(reply.warnings().begin(), reply.warnings().end());
+  }
+  for (const std::string& warning : warnings) {
+    Remark("warning: " + warning);
+  }
+  return PrintCsv(runs);
 }
 
 void AddPredict(Command& leadline) {
@@ -46,14 +94,17 @@ void AddPredict(Command& leadline) {
     v1::PredictRequest request;
     request.set_model(model);
     request.mutable_outputs()->Add(outputs.begin(), outputs.end());
-    return PrintAnswer(server, "ModelService/PredictStream", request, data,
-                       &v1::PredictResponse::outputs);
+    return data.With(server, *request.mutable_data(), [&] {
+      return PrintAnswer(server, "ModelService/PredictStream", request,
+                         &v1::PredictResponse::outputs);
+    });
   });
 }
 
 void AddSample(Command& leadline) {
-  Command command = leadline.Add("sample", "Joint draws at a file's rows, a column to a draw",
-                                 "sample concrete new.csv -n 100");
+  Command command =
+      leadline.Add("sample", "Draws at a file's rows, a column to a draw; or new rows",
+                   "sample concrete new.csv -n 100");
   const auto& model = command.Required("model", kReferenceHelp);
   const auto& count = command.Integer("-n,--count", "How many draws", 1);
   const auto& seed = command.Integer("--seed", "The same seed gives the same draws", 0);
@@ -64,8 +115,11 @@ void AddSample(Command& leadline) {
     request.set_count(count.value_or(1));
     request.set_seed(seed.value_or(0));
     request.set_noisy(noisy);
-    return PrintAnswer(server, "ModelService/SampleStream", request, data,
-                       &v1::SampleResponse::samples);
+    const auto draw = [&] {
+      return PrintAnswer(server, "ModelService/SampleStream", request,
+                         &v1::SampleResponse::samples);
+    };
+    return data.given() ? data.With(server, *request.mutable_data(), draw) : draw();
   });
 }
 
@@ -96,6 +150,23 @@ void AddShow(Command& models) {
     request.set_model(model);
     ASSIGN_OR_RETURN(const auto found, server.Call<v1::ModelVersion>("ModelService/Get", request));
     return PrintJson(found);
+  });
+}
+
+void AddTable(Command& models) {
+  Command command = models.Add("table", "A table from a model's report, as CSV",
+                               "models table concrete coefficients");
+  const auto& model = command.Required("model", kReferenceHelp);
+  const auto& name = command.Required("table", "One of those that the fit listed");
+  command.Run([&](Connection& server) -> absl::Status {
+    v1::GetModelRequest request;
+    request.set_model(model);
+    ASSIGN_OR_RETURN(const auto found, server.Call<v1::ModelVersion>("ModelService/Get", request));
+    if (!found.report().tables().contains(name)) {
+      return InvalidArgument("%s has no table %s%s", Reference(found), Quoted(name),
+                             DidYouMean(name, TableNames(found.report())));
+    }
+    return PrintCsv({&found.report().tables().at(name)});
   });
 }
 
@@ -172,7 +243,14 @@ void PrintModel(const v1::ModelVersion& model) {
     facts[name] = absl::StrFormat("%g", value);
   }
   for (const auto& [name, text] : facts) {
-    Print(absl::StrFormat("  %s: %s", name, text));
+    const std::vector<std::string> lines = absl::StrSplit(text, '\n');
+    Print(absl::StrFormat("  %s: %s", name, lines.size() == 1 ? text : ""));
+    for (size_t i = 0; lines.size() > 1 && i < lines.size(); ++i) {
+      Print("    " + lines[i]);
+    }
+  }
+  for (const std::string& name : TableNames(report)) {
+    Print(absl::StrFormat("  see also: leadline models table %s %s", Reference(model), name));
   }
   for (const std::string& warning : report.warnings()) {
     Remark("warning: " + warning);
@@ -186,6 +264,7 @@ void AddModelCommands(Command& leadline) {
       leadline.Add("models", "List and manage stored models", "models --versions concrete");
   AddList(models);
   AddShow(models);
+  AddTable(models);
   AddAlias(models);
   AddExport(models);
   AddImport(models);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/data/inputs.h"
 #include "core/data/state.pb.h"
 #include "core/data/table.h"
 #include "core/numeric/matrix.h"
@@ -21,8 +22,8 @@ struct Spread {
   static Spread Of(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbers);
 };
 
-// Fails, naming the row, on a number that is infinite or too large to square safely.
-absl::Status CheckMagnitudes(const Column& column);
+// Numbers are always centred. Standard scaling also divides them by their deviation.
+enum class Scaling { kStandard, kNone };
 
 // One column of the encoded matrix.
 struct EncodedInput {
@@ -31,6 +32,9 @@ struct EncodedInput {
   bool categorical = false;
   double centre = 0;
   double scale = 1;
+
+  // Fills `out` with a numeric input's rows from `begin` on.
+  void Standardise(const InputValues& values, Index begin, Eigen::Ref<Vector> out) const;
 };
 
 // Turns a table into a model's input matrix. It is fitted with the model and saved with it.
@@ -42,7 +46,8 @@ struct EncodedInput {
 class Encoder {
  public:
   static absl::StatusOr<Encoder> Fit(const std::vector<const Column*>& features,
-                                     std::vector<std::string>& warnings);
+                                     std::vector<std::string>& warnings,
+                                     Scaling scaling = Scaling::kStandard);
   // Checks `state`, which is untrusted.
   static absl::StatusOr<Encoder> Load(state::Encoder state);
 
@@ -50,6 +55,7 @@ class Encoder {
   [[nodiscard]] const std::vector<EncodedInput>& inputs() const { return inputs_; }
 
   // Gaps and unseen categories are reported in `warnings`.
+  absl::StatusOr<MatchedInputs> Match(const Table& table, std::vector<std::string>& warnings) const;
   absl::StatusOr<Matrix> Encode(const Table& table, std::vector<std::string>& warnings) const;
 
  private:

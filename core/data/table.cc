@@ -10,6 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/huge_pages.h"
+#include "core/base/parallel.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 
@@ -71,6 +72,20 @@ uint64_t HashNumbers(const std::vector<double>& numbers, uint64_t hash) {
   return hash;
 }
 
+uint64_t HashColumn(const Column& column) {
+  uint64_t hash = Hash(column.name.data(), column.name.size(), 0);
+  if (AllGaps(column)) {
+    return hash;
+  }
+  hash = Hash(column.shape.data(), column.shape.size(), hash);
+  hash = HashNumbers(column.numbers, hash);
+  hash = Hash(column.codes.data(), column.codes.size(), hash);
+  for (const std::string& level : column.levels) {
+    hash = Hash(level.data(), level.size(), hash);
+  }
+  return hash;
+}
+
 }  // namespace
 
 int64_t Column::width() const {
@@ -94,6 +109,24 @@ int64_t Column::gaps() const {
     count += std::any_of(row, row + step, is_gap) ? 1 : 0;
   }
   return count;
+}
+
+Column Column::Take(std::span<const int64_t> rows) const {
+  if (is_text()) {
+    std::vector<int32_t> chosen(rows.size());
+    std::ranges::transform(rows, chosen.begin(), [&](int64_t row) { return codes[row]; });
+    TextColumnBuilder builder;
+    builder.AddCoded(levels, chosen);
+    return std::move(builder).Build(name);
+  }
+  const int64_t step = width();
+  Column taken{name, type, std::vector<double>(rows.size() * step), shape};
+  for (size_t i = 0; i < rows.size(); ++i) {
+    for (int64_t k = 0; k < step; ++k) {
+      taken.numbers[i * step + k] = numbers[rows[i] * step + k];
+    }
+  }
+  return taken;
 }
 
 size_t TextColumnBuilder::Hash::operator()(std::string_view text) const {
@@ -226,21 +259,25 @@ Table Table::Slice(int64_t begin, int64_t count) const {
   return *Of(std::move(slices));
 }
 
+Table Table::Take(std::span<const int64_t> rows) const {
+  std::vector<Column> taken(columns_.size());
+  ParallelBlocks(columns_.size(), ColumnsPerTask(rows.size()), [&](int64_t first, int64_t count) {
+    for (int64_t i = first; i < first + count; ++i) {
+      taken[i] = columns_[i].Take(rows);
+    }
+  });
+  return *Of(std::move(taken));
+}
+
 std::string Table::Fingerprint() const {
-  uint64_t hash = rows();
-  for (const Column& column : columns_) {
-    hash = Hash(column.name.data(), column.name.size(), hash);
-    if (AllGaps(column)) {
-      continue;
-    }
-    hash = Hash(column.shape.data(), column.shape.size(), hash);
-    hash = HashNumbers(column.numbers, hash);
-    hash = Hash(column.codes.data(), column.codes.size(), hash);
-    for (const std::string& level : column.levels) {
-      hash = Hash(level.data(), level.size(), hash);
-    }
-  }
-  return absl::StrFormat("%016x", hash);
+  std::call_once(digest_->once, [&] {
+    std::vector<uint64_t> hashes(columns_.size());
+    ParallelBlocks(columns_.size(), ColumnsPerTask(rows()), [&](int64_t first, int64_t count) {
+      std::transform(&columns_[first], &columns_[first] + count, &hashes[first], HashColumn);
+    });
+    digest_->text = absl::StrFormat("%016x", Hash(hashes.data(), hashes.size(), rows()));
+  });
+  return digest_->text;
 }
 
 std::vector<v1::ColumnSchema> Table::Schema() const {

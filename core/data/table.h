@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +41,8 @@ struct Column {
   [[nodiscard]] std::string_view text(int64_t row) const {
     return codes[row] == kGap ? std::string_view() : levels[codes[row]];
   }
+  // A copy of those rows, in that order.
+  [[nodiscard]] Column Take(std::span<const int64_t> rows) const;
 };
 
 // Makes a text column, a row at a time.
@@ -93,19 +98,30 @@ class Table {
 
   // A copy of up to `count` rows from `begin`.
   [[nodiscard]] Table Slice(int64_t begin, int64_t count) const;
+  // A copy of those rows, in that order.
+  [[nodiscard]] Table Take(std::span<const int64_t> rows) const;
 
-  // A hash of the names and values, in hexadecimal.
+  // A hash of the names and values, in hexadecimal. It is computed once.
   [[nodiscard]] std::string Fingerprint() const;
   [[nodiscard]] std::vector<v1::ColumnSchema> Schema() const;
   // About how much memory it holds.
   [[nodiscard]] int64_t bytes() const;
 
  private:
+  struct Digest {
+    std::once_flag once;
+    std::string text;
+  };
+
   std::vector<Column> columns_;
+  std::shared_ptr<Digest> digest_ = std::make_shared<Digest>();
   absl::flat_hash_map<std::string, int> by_name_;
   // -1 where several columns share the loose name.
   absl::flat_hash_map<std::string, int> by_loose_name_;
 };
+
+// How many columns of that length are worth a parallel task.
+inline int64_t ColumnsPerTask(int64_t rows) { return 1 + (int64_t{1} << 15) / (rows + 1); }
 
 // The name without letter case, spaces or underscores, so that "Flow Rate" matches "flow_rate".
 std::string LooseName(std::string_view name);

@@ -163,9 +163,6 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
       inputs += feature->width();
     }
     RETURN_IF_ERROR(CheckGpSize(rows, inputs, targets));
-    for (const Column* target : data.targets) {
-      RETURN_IF_ERROR(CheckMagnitudes(*target));
-    }
     Warnings unused;
     ASSIGN_OR_RETURN(const Encoder encoder, Encoder::Fit(data.features, unused));
     RETURN_IF_ERROR(KernelOf(options, encoder, 1).status());

@@ -5,6 +5,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/model/schema.h"
 #include "core/numeric/blas.h"
 
 namespace leadline {
@@ -18,8 +19,6 @@ constexpr double kMostNumbers = 2e8;
 // A joint distribution takes rows^2 memory and rows^3 time.
 constexpr int64_t kMostJointRows = 5000;
 
-constexpr const char* kPrediction = "prediction";
-constexpr const char* kStd = "std";
 constexpr const char* kLatentStd = "latent_std";
 constexpr const char* kCovariance = "covariance";
 
@@ -27,23 +26,17 @@ Eigen::Map<const Vector> AsVector(const google::protobuf::RepeatedField<double>&
   return {numbers.data(), numbers.size()};
 }
 
-v1::ModelSchema SchemaOf(const state::Gp& state) {
-  v1::ModelSchema schema;
-  *schema.mutable_inputs() = state.encoder().inputs();
+v1::ModelSchema GpSchema(const state::Gp& state) {
+  v1::ModelSchema schema = SchemaOf(state.encoder().inputs());
   for (const state::GpTarget& target : state.targets()) {
     schema.add_targets(target.name());
   }
-  const auto add = [&](const char* name, bool by_default, const char* help) {
-    v1::OutputSchema& output = *schema.add_outputs();
-    output.set_name(name);
-    output.set_by_default(by_default);
-    output.set_help(help);
-  };
-  add(kPrediction, true, "The posterior mean.");
-  add(kStd, true, "The standard deviation of a new reading, with its noise.");
-  add(kLatentStd, false, "The standard deviation of the underlying function, without noise.");
-  add(kCovariance, false,
-      "The function's covariance between this row and each row of the request.");
+  AddOutput(schema, kPrediction, true, "The posterior mean.");
+  AddOutput(schema, kStd, true, "The standard deviation of a new reading, with its noise.");
+  AddOutput(schema, kLatentStd, false,
+            "The standard deviation of the underlying function, without noise.");
+  AddOutput(schema, kCovariance, false,
+            "The function's covariance between this row and each row of the request.");
   return schema;
 }
 
@@ -157,7 +150,7 @@ absl::StatusOr<std::shared_ptr<const GpModel>> GpModel::Of(state::Gp state,
     ASSIGN_OR_RETURN(Posterior posterior, Posterior::Of(model->kernel_, values, data, context));
     model->posteriors_.push_back(std::move(posterior));
   }
-  model->schema_ = SchemaOf(state);
+  model->schema_ = GpSchema(state);
   model->state_ = std::move(state);
   return model;
 }

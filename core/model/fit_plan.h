@@ -24,7 +24,7 @@ struct FitResult {
 // in a request; running it does the work.
 class FitPlan {
  public:
-  // Takes the targets, features and seed from `spec`. `algorithm` must outlive the plan.
+  // Takes the roles, task and seed from `spec`. `algorithm` must outlive the plan.
   static absl::StatusOr<FitPlan> Of(const Algorithm& algorithm,
                                     const google::protobuf::Message& options,
                                     const v1::FitSpec& spec, std::shared_ptr<const Table> table);
@@ -38,11 +38,15 @@ class FitPlan {
  private:
   FitPlan() = default;
 
+  [[nodiscard]] absl::StatusOr<Fitted> FitTo(TrainingData data, const Context& context) const;
+  [[nodiscard]] absl::StatusOr<Fitted> FitToUsableRows(const Context& context) const;
+
   const Algorithm* algorithm_ = nullptr;
   std::shared_ptr<google::protobuf::Message> options_;
   std::shared_ptr<const Table> table_;
   TrainingData data_;
-  int64_t seed_ = 0;
+  // Without its data.
+  v1::FitSpec spec_;
   int64_t memory_ = 0;
 };
 

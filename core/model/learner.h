@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -15,11 +16,20 @@
 
 namespace leadline {
 
-// A table with at least one row, and the part that each of its columns plays.
+// A table with at least one row, and the part that each of its columns plays. By the time of Fit,
+// the rows of weight 0 are gone, and so are those with a gap in a sole target.
 struct TrainingData {
   const Table* table = nullptr;
   std::vector<const Column*> features;
   std::vector<const Column*> targets;
+  // The first target. Its levels are the classes, and there are none in a regression.
+  v1::ColumnSchema target;
+  // Each row's class, as an index. Empty in a regression, and before Fit.
+  std::vector<int32_t> labels;
+  // Positive, as the user gave them. Empty if every row counts once.
+  std::span<const double> weights;
+
+  [[nodiscard]] int classes() const { return target.levels_size(); }
 };
 
 struct Fitted {
@@ -107,10 +117,15 @@ class TypedLearner : public Learner {
 
 // What an algorithm can do, for the checks that all share and for the conformance suite.
 struct Capabilities {
-  // Its targets are numbers.
+  // With neither of these, it takes no target.
   bool regression = false;
+  bool classification = false;
   bool several_targets = false;
+  bool weights = false;
+  // It draws targets at given rows.
   bool samples = false;
+  // It draws new rows.
+  bool generates = false;
   // A row's prediction does not depend on the rows around it. Not so for models of sequences.
   bool independent_rows = true;
 };

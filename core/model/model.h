@@ -39,11 +39,24 @@ class Model {
   [[nodiscard]] virtual std::vector<int32_t> Shape(const std::string& output,
                                                    int64_t rows) const = 0;
 
-  // Fills in the columns of `reply`, which come with their names and shapes.
+  // Fills in the columns of `reply`, which come with their names and shapes. A classifier writes
+  // the index of a class wherever it means one.
   virtual absl::Status Predict(const Table& table, const Context& context, Reply& reply) const = 0;
   // The same, for a column for each target, of shape [draws.count].
-  virtual absl::Status Sample(const Table& table, const Draws& draws, const Context& context,
-                              Reply& reply) const = 0;
+  virtual absl::Status Sample(const Table& /*table*/, const Draws& /*draws*/,
+                              const Context& /*context*/, Reply& /*reply*/) const {
+    return NoDraws();
+  }
+  // For a model with no target: new rows, with the columns of its inputs.
+  [[nodiscard]] virtual absl::StatusOr<std::vector<Column>> Generate(
+      int64_t /*count*/, const Context& /*context*/) const {
+    return NoDraws();
+  }
+
+ private:
+  static absl::Status NoDraws() {
+    return absl::FailedPreconditionError("this kind of model cannot draw samples; use Predict");
+  }
 };
 
 }  // namespace leadline

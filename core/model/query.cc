@@ -5,6 +5,7 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/model/schema.h"
 
 namespace leadline {
 namespace {
@@ -36,7 +37,9 @@ absl::StatusOr<Outline> PredictionOutline(const Model& model, int64_t rows,
   return outline;
 }
 
-absl::StatusOr<Outline> SampleOutline(const Model& model, Draws& draws) {
+bool HasTarget(const Model& model) { return !model.schema().targets().empty(); }
+
+absl::StatusOr<Outline> SampleOutline(const Model& model, int64_t rows, Draws& draws) {
   if (draws.count < 0) {
     return InvalidArgument("count is %d; ask for at least 1 draw", draws.count);
   }
@@ -44,6 +47,18 @@ absl::StatusOr<Outline> SampleOutline(const Model& model, Draws& draws) {
   Outline outline;
   for (const std::string& target : model.schema().targets()) {
     outline.push_back({.name = target, .shape = {draws.count}});
+  }
+  if (HasTarget(model)) {
+    return outline;
+  }
+  if (rows > 0) {
+    return InvalidArgument(
+        "data: this model has no target, and draws whole new rows; give no data");
+  }
+  for (const v1::ColumnSchema& input : model.schema().inputs()) {
+    // A category is drawn as a number for each of its levels.
+    outline.push_back({.shape = {input.shape().begin(), input.shape().end()}});
+    outline.back().shape.push_back(std::max(input.levels_size(), 1));
   }
   return outline;
 }
@@ -61,18 +76,21 @@ absl::StatusOr<int64_t> Bytes(const Outline& outline, int64_t rows) {
   return static_cast<int64_t>(bytes);
 }
 
-absl::StatusOr<Answer> Checked(Reply reply) {
+absl::Status CheckFinite(const Reply& reply) {
   for (const Column& column : reply.columns) {
     const auto wild = std::find_if_not(column.numbers.begin(), column.numbers.end(),
                                        [](double value) { return std::isfinite(value); });
     if (wild != column.numbers.end()) {
       return InvalidArgument(
           "row %d: the model's %s is not finite; the row lies too far outside the training data, "
-          "or "
-          "the model's options do not suit its scale",
+          "or the model's options do not suit its scale",
           (wild - column.numbers.begin()) / column.width() + 1, Quoted(column.name));
     }
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Answer> AnswerOf(Reply reply) {
   ASSIGN_OR_RETURN(Table table, Table::Of(std::move(reply.columns)));
   LimitWarnings(reply.warnings);
   return Answer{std::move(table), std::move(reply.warnings)};
@@ -86,16 +104,32 @@ absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
   ASSIGN_OR_RETURN(reply.columns, PredictionOutline(model, table.rows(), outputs));
   RETURN_IF_ERROR(Bytes(reply.columns, table.rows()).status());
   RETURN_IF_ERROR(model.Predict(table, context, reply));
-  return Checked(std::move(reply));
+  RETURN_IF_ERROR(CheckFinite(reply));
+  for (Column& column : reply.columns) {
+    if (column.name == kPrediction && !model.schema().classes().empty()) {
+      column = ClassesOf(std::move(column), model.schema());
+    }
+  }
+  return AnswerOf(std::move(reply));
 }
 
 absl::StatusOr<Answer> Sample(const Model& model, const Table& table, Draws draws,
                               const Context& context) {
+  RETURN_IF_ERROR(SampleBytes(model, table.rows(), draws).status());
   Reply reply;
-  ASSIGN_OR_RETURN(reply.columns, SampleOutline(model, draws));
-  RETURN_IF_ERROR(Bytes(reply.columns, table.rows()).status());
-  RETURN_IF_ERROR(model.Sample(table, draws, context, reply));
-  return Checked(std::move(reply));
+  ASSIGN_OR_RETURN(reply.columns, SampleOutline(model, table.rows(), draws));
+  if (!HasTarget(model)) {
+    ASSIGN_OR_RETURN(reply.columns, model.Generate(draws.count, context));
+  } else if (table.columns().empty()) {
+    return InvalidArgument("data: this model draws its target at given rows; give those rows");
+  } else {
+    RETURN_IF_ERROR(model.Sample(table, draws, context, reply));
+  }
+  RETURN_IF_ERROR(CheckFinite(reply));
+  if (model.schema().numeric_classes()) {
+    reply.columns[0] = ClassesOf(std::move(reply.columns[0]), model.schema());
+  }
+  return AnswerOf(std::move(reply));
 }
 
 absl::StatusOr<int64_t> PredictionBytes(const Model& model, int64_t rows,
@@ -105,8 +139,8 @@ absl::StatusOr<int64_t> PredictionBytes(const Model& model, int64_t rows,
 }
 
 absl::StatusOr<int64_t> SampleBytes(const Model& model, int64_t rows, Draws draws) {
-  ASSIGN_OR_RETURN(const Outline outline, SampleOutline(model, draws));
-  return Bytes(outline, rows);
+  ASSIGN_OR_RETURN(const Outline outline, SampleOutline(model, rows, draws));
+  return Bytes(outline, HasTarget(model) ? rows : draws.count);
 }
 
 }  // namespace leadline

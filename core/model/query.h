@@ -16,7 +16,7 @@ namespace leadline {
 inline constexpr int64_t kMostAnswerBytes = int64_t{1} << 30;
 
 struct Answer {
-  // It has a row for each row of the data, and only finite numbers.
+  // It has a row for each row of the data, or each new row, and only finite numbers.
   Table table;
   std::vector<std::string> warnings;
 };
@@ -26,7 +26,8 @@ absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
                                const std::vector<std::string>& outputs,
                                const Context& context = {});
 
-// The context's seed decides the draws. A count of 0 means 1.
+// The context's seed decides the draws. A count of 0 means 1. A model with no target takes an
+// empty table. A tensor cannot hold text, so classes that are texts are drawn as indexes.
 absl::StatusOr<Answer> Sample(const Model& model, const Table& table, Draws draws,
                               const Context& context = {});
 

@@ -3,46 +3,12 @@
 #include <cblas.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 
 #include "absl/strings/str_format.h"
+#include "core/numeric/blas_turn.h"
 
 namespace leadline {
 namespace {
-
-// Held during each call. OpenBLAS 0.3.21 has a fixed pool of 128 work buffers, and can crash when
-// more threads than that are inside it.
-class Turn {
- public:
-  Turn() {
-    Gate& gate = TheGate();
-    std::unique_lock lock(gate.mutex);
-    gate.freed.wait(lock, [&] { return gate.free > 0; });
-    --gate.free;
-  }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
-    Gate& gate = TheGate();
-    const std::lock_guard lock(gate.mutex);
-    ++gate.free;
-    gate.freed.notify_one();
-  }
-
- private:
-  struct Gate {
-    Gate() { openblas_set_num_threads(1); }
-    std::mutex mutex;
-    std::condition_variable freed;
-    int free = 64;
-  };
-
-  static Gate& TheGate() {
-    static Gate gate;
-    return gate;
-  }
-};
 
 // BLAS refuses a stride of 0, which an empty matrix has.
 template <typename View>
@@ -72,7 +38,7 @@ absl::StatusOr<std::string> InitializeBlas() {
 void Multiply(const ConstMatrixView& left, const ConstMatrixView& right, Transposed transposed,
               MatrixView result, double scale, double keep) {
   const bool flip_left = transposed == Transposed::kLeft;
-  const Turn turn;
+  const BlasTurn turn;
   cblas_dgemm(CblasColMajor, flip_left ? CblasTrans : CblasNoTrans,
               transposed == Transposed::kRight ? CblasTrans : CblasNoTrans, result.rows(),
               result.cols(), flip_left ? left.rows() : left.cols(), scale, left.data(),
@@ -81,7 +47,7 @@ void Multiply(const ConstMatrixView& left, const ConstMatrixView& right, Transpo
 
 void MultiplyByOwnTranspose(const ConstMatrixView& a, MatrixView result, double scale,
                             double keep) {
-  const Turn turn;
+  const BlasTurn turn;
   cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, a.rows(), a.cols(), scale, a.data(),
               Stride(a), keep, result.data(), Stride(result));
 }

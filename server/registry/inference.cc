@@ -32,13 +32,27 @@ absl::StatusOr<Answer> Compute(const v1::SampleRequest& request, const Model& mo
 v1::Table& TableIn(v1::PredictResponse& response) { return *response.mutable_outputs(); }
 v1::Table& TableIn(v1::SampleResponse& response) { return *response.mutable_samples(); }
 
+bool ListsClasses(const v1::PredictResponse&, const v1::ModelSchema&) { return true; }
+bool ListsClasses(const v1::SampleResponse&, const v1::ModelSchema& schema) {
+  return !schema.numeric_classes();
+}
+
+// A model with no target draws without data.
+bool GivesData(const v1::PredictRequest&) { return true; }
+bool GivesData(const v1::SampleRequest& request) {
+  return request.data().source_case() != v1::Data::SOURCE_NOT_SET;
+}
+
 template <typename Response>
-Response Respond(const std::string& model, const Table& rows,
+Response Respond(const LoadedModel& loaded, const Table& rows,
                  const std::vector<std::string>& warnings) {
   Response response;
   TableIn(response) = TableToProto(rows);
-  response.set_model(model);
+  response.set_model(loaded.reference);
   response.mutable_warnings()->Add(warnings.begin(), warnings.end());
+  if (ListsClasses(response, loaded.model->schema())) {
+    *response.mutable_classes() = loaded.model->schema().classes();
+  }
   return response;
 }
 
@@ -49,7 +63,10 @@ absl::StatusOr<Inference::Answered> Inference::Ask(const Request& request, int64
                                                    const Cancelled& cancelled) {
   ASSIGN_OR_RETURN(const LoadedModel loaded, registry_.Load(request.model(), cancelled));
   const Model& model = *loaded.model;
-  ASSIGN_OR_RETURN(const Source source, datasets_.Open(request.data(), cancelled, &model.schema()));
+  Source source = {.table = std::make_shared<Table>()};
+  if (GivesData(request)) {
+    ASSIGN_OR_RETURN(source, datasets_.Open(request.data(), cancelled, &model.schema()));
+  }
   const Table& table = *source.table;
   ASSIGN_OR_RETURN(const int64_t bytes, Size(request, model, table.rows()));
   if (bytes > most_bytes) {
@@ -58,7 +75,7 @@ absl::StatusOr<Inference::Answered> Inference::Ask(const Request& request, int64
                         "PredictStream or SampleStream",
                         bytes, most_bytes));
   }
-  Answered answered = {loaded.reference, {}, {}};
+  Answered answered = {loaded, {}, {}};
   // The table and its encoding, and the answer and its message.
   ASSIGN_OR_RETURN(answered.memory,
                    machine_.Reserve("the answer", 2 * (table.bytes() + bytes), cancelled));

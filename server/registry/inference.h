@@ -24,7 +24,7 @@ class Inference {
 
  private:
   struct Answered {
-    std::string model;
+    LoadedModel model;
     Answer answer;
     Gate::Pass memory;
   };

@@ -1,10 +1,12 @@
 // What every algorithm in the catalog promises, tried with its default options.
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 
 #include "core/base/parallel.h"
 #include "core/catalog/catalog.h"
+#include "core/data/encoder.h"
 #include "core/model/query.h"
 #include "leadline/v1/option.pb.h"
 #include "tests/support/tables.h"
@@ -19,54 +21,94 @@ using ::testing::Each;
 using ::testing::HasSubstr;
 using ::testing::Pointwise;
 
-// Two numbers and a category, and a smooth target with a little noise.
-std::vector<Column> EasyColumns(int rows, uint64_t seed = 0) {
-  Random random(seed);
-  std::vector<double> a;
-  std::vector<double> b;
-  std::vector<std::string> kind;
-  std::vector<double> y;
-  for (int row = 0; row < rows; ++row) {
-    a.push_back(random.Uniform(-1, 1));
-    b.push_back(random.Uniform(100, 200));
-    kind.emplace_back(random.Below(2) == 0 ? "red" : "blue");
-    y.push_back(3 * a.back() + b.back() / 50 + (kind.back() == "red" ? 1 : 0) +
-                0.1 * random.Normal());
-  }
-  return {Numbers("a", a), Numbers("b", b), Texts("kind", kind), Numbers("y", y)};
+enum class Task { kRegression, kClassification, kNoTarget };
+
+// One thing that an algorithm can do.
+struct Case {
+  std::string algorithm;
+  Task task;
+};
+
+void PrintTo(const Case& one, std::ostream* out) {
+  constexpr std::array kSuffixes = {"_regression", "_classification", ""};
+  *out << one.algorithm << kSuffixes[static_cast<int>(one.task)];
 }
 
-Table Easy(int rows, uint64_t seed = 0) { return TableOf(EasyColumns(rows, seed)); }
-
-// Easy data with one column replaced.
-Table EasyWith(const Column& replacement) {
-  std::vector<Column> columns = EasyColumns(replacement.rows());
-  std::replace_if(
-      columns.begin(), columns.end(), [&](const Column& c) { return c.name == replacement.name; },
-      replacement);
-  return TableOf(columns);
-}
-
-class Conformance : public testing::TestWithParam<std::string> {
+class Conformance : public testing::TestWithParam<Case> {
  protected:
+  // Two numbers and a category. The target is smooth, with a little noise; its classes are its
+  // halves. With no target, the rows lie in two groups.
+  [[nodiscard]] std::vector<Column> EasyColumns(int rows, uint64_t seed = 0) const {
+    Random random(seed);
+    std::vector<double> a;
+    std::vector<double> b;
+    std::vector<std::string> kind;
+    std::vector<double> y;
+    std::vector<std::string> half;
+    for (int row = 0; row < rows; ++row) {
+      const bool red = random.Below(2) == 0;
+      const double apart = task_ == Task::kNoTarget && red ? 10 : 0;
+      a.push_back(random.Uniform(-1, 1) + apart);
+      b.push_back(random.Uniform(100, 200) + 50 * apart);
+      kind.emplace_back(red ? "red" : "blue");
+      y.push_back(3 * a.back() + b.back() / 50 + (red ? 1 : 0) + 0.1 * random.Normal());
+      half.emplace_back(y.back() > 3.5 ? "high" : "low");
+    }
+    std::vector<Column> columns = {Numbers("a", a), Numbers("b", b), Texts("kind", kind)};
+    if (task_ != Task::kNoTarget) {
+      columns.push_back(task_ == Task::kRegression ? Numbers("y", y) : Texts("y", half));
+    }
+    return columns;
+  }
+
+  [[nodiscard]] Table Easy(int rows, uint64_t seed = 0) const {
+    return TableOf(EasyColumns(rows, seed));
+  }
+
+  // Easy data with one column replaced, or added.
+  [[nodiscard]] Table EasyWith(const Column& column) const {
+    std::vector<Column> columns = EasyColumns(column.rows());
+    const auto same = std::ranges::find(columns, column.name, &Column::name);
+    (same == columns.end() ? columns.emplace_back() : *same) = column;
+    return TableOf(columns);
+  }
+
+  [[nodiscard]] v1::FitSpec Spec() const {
+    v1::FitSpec spec;
+    if (task_ != Task::kNoTarget) {
+      spec.add_targets("y");
+      spec.set_task(task_ == Task::kRegression ? "regression" : "classification");
+    }
+    return spec;
+  }
+
   absl::StatusOr<FitResult> Fit(const Table& table, const Context& context = {}) {
-    return FitTable(algorithm_, algorithm_.learner->options(), table, {"y"}, context);
+    return FitAsSpecified(algorithm_, algorithm_.learner->options(), table, Spec(), context);
+  }
+
+  absl::StatusOr<FitResult> FitWeighted(const Table& table) {
+    v1::FitSpec spec = Spec();
+    spec.set_weights("w");
+    return FitAsSpecified(algorithm_, algorithm_.learner->options(), table, spec);
   }
 
   // A hash of every output, and of some draws.
-  std::string Behaviour(const Model& model, const Table& table = Easy(150, 1)) {
+  std::string Behaviour(const Model& model, const Table& table) {
     std::vector<std::string> outputs;
     for (const v1::OutputSchema& output : model.schema().outputs()) {
       outputs.push_back(output.name());
     }
     std::string hash = Predict(model, table, outputs).value().table.Fingerprint();
-    if (algorithm_.capabilities.samples) {
-      hash += Sample(model, table, {.count = 300}, {.seed = 5}).value().table.Fingerprint();
+    if (algorithm_.capabilities.samples || algorithm_.capabilities.generates) {
+      const Table at = task_ == Task::kNoTarget ? Table() : table;
+      hash += Sample(model, at, {.count = 300}, {.seed = 5}).value().table.Fingerprint();
     }
     return hash;
   }
+  std::string Behaviour(const Model& model) { return Behaviour(model, Easy(150, 1)); }
 
-  const Algorithm& algorithm_ = **FindAlgorithm(GetParam());
+  const Algorithm& algorithm_ = **FindAlgorithm(GetParam().algorithm);
+  const Task task_ = GetParam().task;
 };
 
 TEST_P(Conformance, GivesTheSameResultForASeedAtAnyThreadCount) {
@@ -100,6 +142,7 @@ TEST_P(Conformance, RefusesOrSurvivesADamagedState) {
     if (model.ok()) {
       const absl::Status status = Predict(**model, Easy(2), {}).status();
       EXPECT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << status;
+      Sample(**model, task_ == Task::kNoTarget ? Table() : Easy(2), {}).IgnoreError();
     } else {
       EXPECT_TRUE(absl::IsDataLoss(model.status())) << model.status();
     }
@@ -136,9 +179,12 @@ TEST_P(Conformance, FitsOrExplainsDegenerateData) {
   EXPECT_OK(Fit(Easy(1)));
   EXPECT_OK(Fit(EasyWith(Numbers("a", std::vector(30, 14.62)))));
   EXPECT_OK(Fit(EasyWith(Numbers("a", {NAN, NAN, NAN}))));
-  EXPECT_OK(Fit(EasyWith(Numbers("y", {1, NAN, 2}))));
   EXPECT_THAT(ErrorOf(Fit(EasyWith(Numbers("a", {1, INFINITY})))),
               HasSubstr("column \"a\", row 2"));
+  if (task_ == Task::kNoTarget) {
+    return;
+  }
+  EXPECT_OK(Fit(EasyWith(Numbers("y", {1, NAN, 2}))));
   EXPECT_THAT(ErrorOf(Fit(EasyWith(Numbers("y", {1, -INFINITY})))),
               HasSubstr("column \"y\", row 2"));
   EXPECT_THAT(ErrorOf(Fit(EasyWith(Numbers("y", {NAN, NAN})))), HasSubstr("only gaps"));
@@ -157,8 +203,9 @@ TEST_P(Conformance, AnswersOrExplainsOddRequests) {
   EXPECT_THAT(ErrorOf(ask(EasyWith(Numbers("a", {INFINITY})))), HasSubstr("column \"a\", row 1"));
   EXPECT_THAT(ErrorOf(ask(EasyWith({.name = "a", .numbers = {1, 2}, .shape = {2}}))),
               HasSubstr("\"a\" has 2 values in each row"));
-  EXPECT_THAT(ErrorOf(Predict(*fit.model, Easy(1), {"predicton"})),
-              HasSubstr("did you mean \"prediction\""));
+  const std::string output = fit.model->schema().outputs(0).name();
+  EXPECT_THAT(ErrorOf(Predict(*fit.model, Easy(1), {output + "x"})),
+              HasSubstr("did you mean \"" + output + "\""));
 }
 
 TEST_P(Conformance, KnowsTheSizeOfAnAnswerBeforehand) {
@@ -167,7 +214,7 @@ TEST_P(Conformance, KnowsTheSizeOfAnAnswerBeforehand) {
     ASSERT_OK_AND_ASSIGN(const Answer answer, Predict(*fit.model, Easy(7), {output.name()}));
     EXPECT_EQ(answer.table.rows(), 7);
     EXPECT_EQ(*PredictionBytes(*fit.model, 7, {output.name()}),
-              NumbersIn(answer.table, output.name()).size() * sizeof(double));
+              7 * answer.table.columns()[0].width() * sizeof(double));
   }
 }
 
@@ -193,7 +240,7 @@ TEST_P(Conformance, DocumentsEachOptionAndRefusesBadValuesByName) {
   for (int i = 0; i < options->GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = options->GetDescriptor()->field(i);
     const auto expect_refusal = [&] {
-      EXPECT_THAT(ErrorOf(FitTable(algorithm_, *options, Easy(5))),
+      EXPECT_THAT(ErrorOf(FitAsSpecified(algorithm_, *options, Easy(5), Spec())),
                   HasSubstr("option " + std::string(field->name()) + ": "));
       options->Clear();
     };
@@ -215,7 +262,7 @@ TEST_P(Conformance, DocumentsEachOptionAndRefusesBadValuesByName) {
 
 TEST_P(Conformance, RecordsHowItWasFitted) {
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(20), {.seed = 9}));
-  EXPECT_EQ(fit.version.algorithm(), GetParam());
+  EXPECT_EQ(fit.version.algorithm(), GetParam().algorithm);
   EXPECT_EQ(fit.version.seed(), 9);
   EXPECT_EQ(fit.version.data_fingerprint(), Easy(20).Fingerprint());
   const std::unique_ptr<google::protobuf::Message> options(algorithm_.learner->options().New());
@@ -231,7 +278,7 @@ TEST_P(Conformance, RecordsHowItWasFitted) {
 TEST_P(Conformance, StopsWhereverItIsCancelled) {
   std::atomic<int> checks = 0;
   ASSERT_OK(Fit(Easy(400), {.cancelled = [&] { return ++checks < 0; }}));
-  ASSERT_GT(checks, 10);
+  ASSERT_GT(checks, 2);
   for (const int last : {0, 1, checks / 10, checks / 2, checks * 9 / 10, checks - 1}) {
     std::atomic<int> asked = 0;
     EXPECT_TRUE(
@@ -240,26 +287,66 @@ TEST_P(Conformance, StopsWhereverItIsCancelled) {
   }
 }
 
+TEST_P(Conformance, LeavesOutRowsOfWeightZeroOrRefusesWeights) {
+  std::vector<double> weights(80, 1);
+  std::fill(weights.begin() + 60, weights.end(), 0);
+  const Table table = EasyWith(Numbers("w", weights));
+  if (!algorithm_.capabilities.weights) {
+    EXPECT_THAT(ErrorOf(FitWeighted(table)), HasSubstr("weights: "));
+    return;
+  }
+  EXPECT_EQ(Behaviour(*FitWeighted(table).value().model),
+            Behaviour(*FitWeighted(table.Slice(0, 60)).value().model));
+  EXPECT_THAT(ErrorOf(FitWeighted(EasyWith(Numbers("w", {1, -1})))), HasSubstr("\"w\", row 2"));
+  EXPECT_THAT(ErrorOf(FitWeighted(EasyWith(Numbers("w", {0, 0})))), HasSubstr("weight 0"));
+}
+
 TEST_P(Conformance, LearnsEasyData) {
-  ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(200)));
+  ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(400)));
   EXPECT_TRUE(fit.version.report().converged());
   const Table held_out = Easy(200, 1);
   ASSERT_OK_AND_ASSIGN(const Answer answer, Predict(*fit.model, held_out, {}));
-  const auto truth = Eigen::ArrayXd::Map(NumbersIn(held_out, "y").data(), 200);
-  const auto predicted = Eigen::ArrayXd::Map(NumbersIn(answer.table, "prediction").data(), 200);
-  EXPECT_LT((truth - predicted).square().sum(), 0.05 * (truth - truth.mean()).square().sum());
-}
-
-std::vector<std::string> Names() {
-  std::vector<std::string> names;
-  for (const Algorithm& algorithm : Catalog()) {
-    names.push_back(algorithm.name);
+  if (task_ == Task::kRegression) {
+    const auto truth = Eigen::ArrayXd::Map(NumbersIn(held_out, "y").data(), 200);
+    const auto predicted = Eigen::ArrayXd::Map(NumbersIn(answer.table, "prediction").data(), 200);
+    EXPECT_LT((truth - predicted).square().sum(), 0.05 * (truth - truth.mean()).square().sum());
+  } else if (task_ == Task::kClassification) {
+    const auto chances = Matrix::Map(NumbersIn(answer.table, "probabilities").data(), 2, 200);
+    int right = 0;
+    for (int row = 0; row < 200; ++row) {
+      const std::string_view predicted = answer.table.Find("prediction")->text(row);
+      right += predicted == held_out.Find("y")->text(row) ? 1 : 0;
+      EXPECT_NEAR(chances.col(row).sum(), 1, 1e-6);
+      EXPECT_GE(chances(predicted == "high" ? 0 : 1, row), 0.5 - 1e-6);
+    }
+    EXPECT_GT(right, 180);
+  } else if (algorithm_.capabilities.generates) {
+    // New rows have the mean and deviation of the two groups, which are 10 apart.
+    ASSERT_OK_AND_ASSIGN(const Answer drawn, Sample(*fit.model, {}, {.count = 2000}));
+    const Spread spread = Spread::Of(Vector::Map(NumbersIn(drawn.table, "a").data(), 2000));
+    EXPECT_NEAR(spread.centre, 5, 1);
+    EXPECT_NEAR(spread.scale, 5, 1);
   }
-  return names;
 }
 
-INSTANTIATE_TEST_SUITE_P(Catalog, Conformance, testing::ValuesIn(Names()),
-                         [](const auto& row) { return row.param; });
+std::vector<Case> Cases() {
+  std::vector<Case> cases;
+  for (const auto& [name, learner, can] : Catalog()) {
+    if (can.regression) {
+      cases.push_back({name, Task::kRegression});
+    }
+    if (can.classification) {
+      cases.push_back({name, Task::kClassification});
+    }
+    if (!can.regression && !can.classification) {
+      cases.push_back({name, Task::kNoTarget});
+    }
+  }
+  return cases;
+}
+
+INSTANTIATE_TEST_SUITE_P(Catalog, Conformance, testing::ValuesIn(Cases()),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace leadline

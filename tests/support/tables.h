@@ -29,6 +29,16 @@ inline const std::vector<double>& NumbersIn(const Table& table, const std::strin
   return table.Get(name).value()->numbers;
 }
 
+inline absl::StatusOr<FitResult> FitAsSpecified(const Algorithm& algorithm,
+                                                const google::protobuf::Message& options,
+                                                const Table& table, v1::FitSpec spec,
+                                                const Context& context = {}) {
+  spec.set_seed(context.seed);
+  ASSIGN_OR_RETURN(const FitPlan plan,
+                   FitPlan::Of(algorithm, options, spec, std::make_shared<Table>(table)));
+  return plan.Run(context);
+}
+
 inline absl::StatusOr<FitResult> FitTable(const Algorithm& algorithm,
                                           const google::protobuf::Message& options,
                                           const Table& table,
@@ -36,10 +46,7 @@ inline absl::StatusOr<FitResult> FitTable(const Algorithm& algorithm,
                                           const Context& context = {}) {
   v1::FitSpec spec;
   spec.mutable_targets()->Add(targets.begin(), targets.end());
-  spec.set_seed(context.seed);
-  ASSIGN_OR_RETURN(const FitPlan plan,
-                   FitPlan::Of(algorithm, options, spec, std::make_shared<Table>(table)));
-  return plan.Run(context);
+  return FitAsSpecified(algorithm, options, table, spec, context);
 }
 
 }  // namespace leadline

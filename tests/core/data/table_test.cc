@@ -97,8 +97,9 @@ TEST(Encoder, KeepsItsCodesAndReportsWhatIsNew) {
                        Encoder::Fit({training.Find("x"), training.Find("c")}, warnings));
   const Table later = TableOf({Texts("c", {"c", "d", "NA"}), Numbers("x", {4, NAN, 1})});
   EXPECT_EQ(*encoder.Encode(later, warnings), (Matrix{{2, 2}, {0, 4}, {-1, 3}}));
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("gaps in 1 of 3"), HasSubstr("has gaps"),
-                                    HasSubstr("new ones: \"d\"")));
+  EXPECT_THAT(warnings,
+              testing::UnorderedElementsAre(HasSubstr("gaps in 1 of 3"), HasSubstr("has gaps"),
+                                            HasSubstr("new ones: \"d\"")));
   EXPECT_EQ(*encoder.Encode(TableOf({Numbers("c", {1}), Texts("x", {""})}), warnings),
             (Matrix{{0, 0}}));
   EXPECT_THAT(ErrorOf(encoder.Encode(TableOf({Texts("c", {"a"}), Texts("x", {"hot"})}), warnings)),

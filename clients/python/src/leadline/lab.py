@@ -136,6 +136,8 @@ class Lab:
         *,
         target: str | Sequence[str] = (),
         features: str | Sequence[str] = (),
+        weights: Any = None,
+        task: str = "",
         name: str = "",
         seed: int = 0,
         **options: Any,
@@ -147,6 +149,8 @@ class Lab:
             y: the targets, if they are not in `table`.
             target: the column or columns to predict.
             features: the input columns; by default, all the others.
+            weights: how much each row counts: a column's name, or the numbers themselves.
+            task: "regression" or "classification"; by default, a text target means the second.
             name: the model gains a version under this name. Without one, it expires.
             options: the algorithm's own, which `algorithms()` lists.
         """
@@ -154,8 +158,12 @@ class Lab:
         source = table if isinstance(table, Dataset) else datasets.prepare(table)
         targets = files.listed(target)
         if y is not None:
-            targets = _join_targets(source, y, targets)
+            targets = _join_columns(source, y, targets, "y")
+        if weights is not None and not isinstance(weights, str):
+            (weights,) = _join_columns(source, np.asarray(weights), ["(weights)"], "weights")
         spec = job_pb2.FitSpec(
+            weights=weights,
+            task=task,
             name=name,
             targets=targets,
             features=files.listed(features),
@@ -226,10 +234,15 @@ class Lab:
         return [Job(self._transport, job, self._progress) for page in pages for job in page.jobs]
 
 
-def _join_targets(source: Columns | files.File | Dataset, y: Any, names: list[str]) -> list[str]:
+def _join_columns(
+    source: Columns | files.File | Dataset, y: Any, names: list[str], role: str
+) -> list[str]:
     """Adds `y` to the columns of `source`, and returns the names that it has there."""
     if not isinstance(source, dict) or isinstance(y, str):
-        raise InvalidArgument("y takes the targets of a table in memory; name a column in target=")
+        keyword = "target" if role == "y" else role
+        raise InvalidArgument(
+            f"{role} takes values for a table in memory; name a column in {keyword}="
+        )
     labelled = (
         hasattr(y, "columns") or isinstance(y, dict) or isinstance(getattr(y, "name", 0), str)
     )
@@ -237,10 +250,11 @@ def _join_targets(source: Columns | files.File | Dataset, y: Any, names: list[st
         names = ["y"] if np.ndim(y) == 1 else [f"y{i}" for i in range(np.shape(y)[1])]
     targets = _columns.typed(_columns.named(y, names))
     if clash := targets.keys() & source.keys():
-        raise InvalidArgument(f"the table and y both have a column {min(clash)!r}; drop one")
+        raise InvalidArgument(f"the table and {role} both have a column {min(clash)!r}; drop one")
     if _tables.row_count(targets) != _tables.row_count(source):
         raise InvalidArgument(
-            f"the table has {_tables.row_count(source)} rows but y has {_tables.row_count(targets)}"
+            f"the table has {_tables.row_count(source)} rows "
+            f"but {role} has {_tables.row_count(targets)}"
         )
     source.update(targets)
     return list(targets)

@@ -1,5 +1,7 @@
 """Stored models."""
 
+import contextlib
+import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +27,8 @@ class FitReport:
     loss_curve: list[float]
     warnings: list[str]
     details: dict[str, str]
+    tables: dict[str, dict[str, Array]]
+    """Coefficients, importances and the like, by column. Each can be given to a DataFrame."""
 
 
 class Model:
@@ -45,11 +49,15 @@ class Model:
         self.rows = message.rows
         self.inputs = datasets.describe_columns(message.schema.inputs)
         self.targets = list(message.schema.targets)
+        self.weights = message.weights
+        classes = message.schema.classes
+        self.classes = [float(c) if message.schema.numeric_classes else c for c in classes]
+        """A classifier's classes, in the order of its probabilities."""
         self.outputs = {output.name: output.help for output in message.schema.outputs}
         self.bytes = message.bytes
         self.created_at = moment(message.created_at)
         self.expires_at = moment(message.expires_at)
-        report = message.report
+        report = copy.deepcopy(message.report)
         self.report = FitReport(
             report.converged,
             report.summary,
@@ -57,6 +65,7 @@ class Model:
             list(report.loss_curve),
             list(report.warnings),
             dict(report.details),
+            {name: _tables.take_arrays([table]) for name, table in sorted(report.tables.items())},
         )
 
     @property
@@ -85,16 +94,26 @@ class Model:
     ) -> dict[str, Array]:
         """For each target, joint draws as an array of shape (count, rows of `at`).
 
-        With `noisy`, the draws are readings, with their measurement noise.
+        With `noisy`, the draws are readings, with their measurement noise. A model with no target
+        takes no `at`, and gives `count` new rows.
         """
         request = pb.SampleRequest(
             model=self.reference, count=positive(count, "count"), seed=seed, noisy=noisy
         )
-        source = {} if at is None else self._inputs(at)
-        with datasets.attached(self._transport, source, request.data, self._progress):
+        with contextlib.ExitStack() as stack:
+            if at is not None:
+                source = self._inputs(at)
+                stack.enter_context(
+                    datasets.attached(self._transport, source, request.data, self._progress)
+                )
             runs = self._transport.download("ModelService.SampleStream", request, pb.SampleResponse)
         _warn(runs)
         draws = _tables.take_arrays(run.samples for run in runs)
+        if classes := runs[0].classes:
+            names = np.array(classes, dtype=object)
+            draws = {name: names[indexes.astype(int)] for name, indexes in draws.items()}
+        if not self.targets:
+            return draws
         return {name: np.swapaxes(values, 0, 1) for name, values in draws.items()}
 
     def set_alias(self, alias: str) -> None:

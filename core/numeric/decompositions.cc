@@ -1,0 +1,59 @@
+#include "core/numeric/decompositions.h"
+
+#include <complex>
+// Without these, LAPACKE includes C's <complex.h>, which makes a macro of the letter I.
+#define lapack_complex_float std::complex<float>
+#define lapack_complex_double std::complex<double>
+#include <lapacke.h>
+
+#include <algorithm>
+
+#include "core/numeric/blas_turn.h"
+
+namespace leadline {
+namespace {
+
+absl::Status Failed() {
+  return absl::InvalidArgumentError(
+      "a matrix could not be decomposed, as its values are too extreme; rescale the data");
+}
+
+}  // namespace
+
+absl::StatusOr<Svd> Svd::Of(Matrix a) {
+  const Index size = std::min(a.rows(), a.cols());
+  Svd svd{Matrix(a.rows(), size), Vector(size), Matrix(size, a.cols())};
+  const BlasTurn turn;
+  if (size > 0 &&
+      (!a.allFinite() ||
+       LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'S', a.rows(), a.cols(), a.data(), a.rows(),
+                      svd.values.data(), svd.u.data(), a.rows(), svd.v.data(), size) != 0)) {
+    return Failed();
+  }
+  svd.v.transposeInPlace();
+  return svd;
+}
+
+absl::StatusOr<SymmetricEigen> SymmetricEigen::Of(Matrix a) {
+  Vector values(a.rows());
+  const BlasTurn turn;
+  if (a.size() > 0 && (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', a.rows(), a.data(), a.rows(),
+                                      values.data()) != 0 ||
+                       !values.allFinite())) {
+    return Failed();
+  }
+  a.rowwise().reverseInPlace();
+  return SymmetricEigen{values.reverse(), std::move(a)};
+}
+
+Matrix TriangularFactor(Matrix a) {
+  const Index size = std::min(a.rows(), a.cols());
+  if (size > 0) {
+    Vector reflectors(size);
+    const BlasTurn turn;
+    LAPACKE_dgeqrf(LAPACK_COL_MAJOR, a.rows(), a.cols(), a.data(), a.rows(), reflectors.data());
+  }
+  return a.topRows(size).triangularView<Eigen::Upper>();
+}
+
+}  // namespace leadline
