@@ -3,25 +3,28 @@
 #include <algorithm>
 
 namespace leadline::campaign {
-namespace {
-
-constexpr int kMembers = 8;
-constexpr int kDraws = 512;
-constexpr int kClimbs = 5;
-constexpr int kClimbSteps = 20;
-
-}  // namespace
 
 Effort Effort::For(bool fast, Index results, Index inputs) {
   // With many results the hyperparameters are well known, and more members would add little.
   constexpr Index kMemberResults = 600;
+  constexpr Index kMostMembers = 8;
   const int members = static_cast<int>(
-      std::clamp<Index>(kMemberResults / std::max<Index>(results, 1), 1, kMembers));
+      std::clamp<Index>(kMemberResults / std::max<Index>(results, 1), 1, kMostMembers));
   const Index fitted = inputs <= 40 ? 256 : 160;
   if (fast) {
-    return {1, fitted / 2, 1000, 256, 3, 15};
+    return {.members = 1,
+            .fitted_results = fitted / 2,
+            .kept_results = 1000,
+            .draws = 256,
+            .climbs = 3,
+            .climb_steps = 15};
   }
-  return {members, fitted, 1500, kDraws, kClimbs, kClimbSteps};
+  return {.members = members,
+          .fitted_results = fitted,
+          .kept_results = 1500,
+          .draws = 512,
+          .climbs = 5,
+          .climb_steps = 20};
 }
 
 }  // namespace leadline::campaign

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/campaign/words.h"
@@ -251,6 +252,14 @@ Observations History::Readings(const Output& output) const {
     observations.trial_ids.push_back(experiments[i]->related ? 0 : experiments[i]->trial->id());
   }
   return observations;
+}
+
+Index History::DistinctValues(Index axis) const {
+  absl::flat_hash_set<double> values;
+  for (const Experiment& experiment : measured_) {
+    values.insert(experiment.point[axis]);
+  }
+  return std::ssize(values);
 }
 
 bool History::Eligible(const Experiment& experiment) const {

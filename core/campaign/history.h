@@ -43,6 +43,9 @@ class History {
   // The mean of each measured trial's readings of an output, signed so that less is better.
   [[nodiscard]] Observations Readings(const Output& output) const;
 
+  // How many different values of an axis have been measured.
+  [[nodiscard]] Index DistinctValues(Index axis) const;
+
   // Whether a measured trial is of this campaign and within its present bounds and rules.
   [[nodiscard]] bool Eligible(const Experiment& experiment) const;
 

@@ -15,6 +15,7 @@ namespace {
 
 // A surrogate guides well from very few results, so the start is short.
 constexpr int kStartingResults = 3;
+constexpr int kStartingBatches = 2;
 constexpr int kLeaders = 3;
 // Each pending point makes every score dearer. Beyond this many, only the latest are counted on.
 constexpr Index kMostExpected = 400;
@@ -105,6 +106,18 @@ class Batch {
     return Openings(region, {}, tried_).Any(problem_.witness, random_).has_value();
   }
 
+  // A whole batch is only one result for an input that it shares, so that input has a start of its
+  // own. The batch's first point, which settles it, then fills the space.
+  [[nodiscard]] bool SharedInputIsUnexplored(const Region& region) const {
+    for (Index j = 0; j < region.dimensions(); ++j) {
+      if (problem_.axes[j].parameter().shared() && region.Free(j) &&
+          history_.DistinctValues(j) < kStartingBatches) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   std::optional<v1::Trial> Choose(const Openings& openings, const char* filling, bool more_to_come,
                                   bool repeating = false) {
     std::optional<Point> point;
@@ -112,10 +125,10 @@ class Batch {
     const bool guided = acquisition_ && !repeating && (taken_ == 0 || !cut_off_.Reached());
     if (guided) {
       acquisition_->Aim();
-      point = Search(*acquisition_, *knowledge_, openings, leaders_, random_, cut_off_);
-    } else {
-      point = FillSpace(openings, occupied_, context_);
     }
+    const bool searched = guided && !(more_to_come && SharedInputIsUnexplored(openings.region()));
+    point = searched ? Search(*acquisition_, *knowledge_, openings, leaders_, random_, cut_off_)
+                     : FillSpace(openings, occupied_, context_);
     point = point ? point : openings.Any(problem_.witness, random_);
     if (!point) {
       return std::nullopt;
@@ -127,7 +140,7 @@ class Batch {
       const Matrix unit = history_.Units({*point});
       const std::vector<v1::Expectation> expected = knowledge_->Expectations(unit)[0];
       trial.mutable_expected()->Add(expected.begin(), expected.end());
-      if (guided && acquisition_->Exploits(unit.row(0))) {
+      if (searched && acquisition_->Exploits(unit.row(0))) {
         trial.set_strategy(kExploit);
       }
       if (guided && more_to_come) {
@@ -163,16 +176,19 @@ void Say(v1::SuggestResponse& response, const std::string& text) {
 
 absl::StatusOr<Proposal> Propose(const Snapshot& snapshot, const v1::SuggestRequest& request,
                                  const Context& context) {
-  if (!(request.time_limit_seconds() >= 0)) {
-    return InvalidArgument("time_limit_seconds is %g; give 0 or more",
-                           request.time_limit_seconds());
-  }
   CutOff cut_off(context, request.time_limit_seconds());
   const History history(snapshot);
   ASSIGN_OR_RETURN(Ask ask, Ask::From(history, request));
   Batch batch(history, std::move(ask), context, cut_off, std::ssize(snapshot.trials));
   Proposal proposal{{}, snapshot.optimizer_state};
   v1::SuggestResponse& response = proposal.response;
+
+  for (const Output& output : history.problem().outputs) {
+    if (output.limited() && !history.measured().empty() && history.Readings(output).size() == 0) {
+      Say(response, absl::StrFormat("no result has a reading of %s, so its limit guides nothing",
+                                    Quoted(output.name)));
+    }
+  }
 
   absl::StatusOr<Knowledge> knowledge;
   const std::optional<std::string> reason_to_fill = ReasonToFill(history);

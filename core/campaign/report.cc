@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/campaign/acquisition/pareto.h"
 #include "core/campaign/campaign.h"
@@ -155,6 +156,19 @@ std::vector<Point> Leaders(const Knowledge& knowledge) {
   return leaders;
 }
 
+// The shared ones that could be chosen otherwise, but are the same in every result.
+std::vector<std::string> UnvariedParameters(const History& history) {
+  const Region region = history.problem().Everywhere();
+  std::vector<std::string> names;
+  for (Index j = 0; j < region.dimensions(); ++j) {
+    const Axis& axis = region.axes()[j];
+    if (axis.parameter().shared() && region.Free(j) && history.DistinctValues(j) == 1) {
+      names.push_back(axis.name());
+    }
+  }
+  return names;
+}
+
 void Advise(const History& history, bool exhausted, v1::CampaignReportResponse& response) {
   // Until then the surrogate cannot know what it has missed.
   const size_t fewest_to_judge = 5 + 2 * history.problem().axes.size();
@@ -173,6 +187,15 @@ void Advise(const History& history, bool exhausted, v1::CampaignReportResponse& 
     response.set_message(absl::StrFormat(
         "more experiments %s: the chance of a clearly better setting is about %.0f%%",
         response.worthwhile() ? "look worthwhile" : "are unlikely to pay", percent));
+  }
+  // The surrogate can only guess at these, so neither their importance nor the advice covers them.
+  const std::vector<std::string> unvaried = UnvariedParameters(history);
+  if (!exhausted && !unvaried.empty() && history.measured().size() > 1) {
+    response.set_worthwhile(true);
+    response.set_message(absl::StrFormat(
+        "more experiments look worthwhile: nothing is known of the effect of %s, as every result "
+        "has the same value there",
+        QuotedList(unvaried)));
   }
 }
 

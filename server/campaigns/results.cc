@@ -6,6 +6,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/campaign/words.h"
+#include "core/data/inputs.h"
 #include "core/data/table.h"
 #include "server/campaigns/entries.h"
 #include "server/campaigns/limits.h"
@@ -26,13 +27,13 @@ absl::StatusOr<v1::Reading> CleanReading(const campaign::Problem& problem, v1::R
     return InvalidArgument("reading %s is a parameter; give the setting really used in actual",
                            Quoted(reading.name()));
   }
-  if (!std::isfinite(reading.value())) {
+  if (!(std::abs(reading.value()) <= kLargestToSquare)) {
     return InvalidArgument(
-        "reading %s is %s; leave out an output that was not measured, or give the outcome "
-        "\"infeasible\" or \"fault\"",
-        Quoted(reading.name()), NumberText(reading.value()));
+        "reading %s is %s; give a number within ±%g, leave out an output that was not measured, "
+        "or give the outcome \"infeasible\" or \"fault\"",
+        Quoted(reading.name()), NumberText(reading.value()), kLargestToSquare);
   }
-  if (!std::isfinite(reading.error()) || reading.error() < 0) {
+  if (!(reading.error() >= 0 && reading.error() <= kLargestToSquare)) {
     return InvalidArgument("the error of reading %s is %s; give a standard error, or 0 if unknown",
                            Quoted(reading.name()), NumberText(reading.error()));
   }

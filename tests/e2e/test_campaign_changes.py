@@ -126,3 +126,33 @@ def test_descriptors_follow_their_levels_on_the_command_line(cli, lab, name):
     assert lab.campaign(name).status().parameters["l"].descriptors == {"cone": [3, 1]}
     assert '"cone" has 1 values' in cli("campaign", "update", name, "-p", "l=a,d", code=2).stderr
     cli("campaign", "update", name, "-p", "l=a,d", "--descriptor", "l:cone=1,4")
+
+
+@pytest.mark.parametrize("best", [10, 80])
+def test_plates_explore_the_input_that_they_share(lab, name, best):
+    campaign = lab.campaign(name, maximize="y", parameters=PLATE)
+    temperatures = []
+    for _ in range(5):
+        plate = campaign.suggest_batch(12)
+        temperatures.append(plate[0].parameters["temp"])
+        for trial in plate:
+            temp, x = trial.parameters.values()
+            campaign.tell(trial, {"y": -(((temp - best) / 100) ** 2) - (x - 0.3) ** 2})
+        if len(temperatures) == 1:
+            assert 'nothing is known of the effect of "temp"' in campaign.report().message
+    assert temperatures[0] != temperatures[1]
+    assert min(abs(temp - best) for temp in temperatures) <= 10
+
+
+def test_a_limit_that_nothing_has_measured_is_pointed_out(lab, name):
+    campaign = lab.campaign(name, maximize="y", parameters={"x": (0, 1)}, limits="z <= 1")
+    campaign.add([{"x": x, "y": x} for x in (0.1, 0.5, 0.9)])
+    assert 'no result has a reading of "z"' in campaign.suggest().message
+
+
+def test_a_reading_too_large_to_model_is_refused_and_the_trial_stays_open(lab, name):
+    campaign = lab.campaign(name, maximize="y", parameters={"x": (0, 1)})
+    trial = campaign.suggest()
+    with pytest.raises(leadline.InvalidArgument, match='reading "y" is -1e\\+308'):
+        campaign.tell(trial, {"y": -1e308})
+    assert campaign.status().pending == 1

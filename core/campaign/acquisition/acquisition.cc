@@ -19,18 +19,27 @@ constexpr double kRiskPenalty = 300;
 // A value taken as known keeps this much variance, for the factorisation's sake.
 constexpr double kExactVariance = 1e-8;
 
+// How many of the leading points have their true values drawn, with several objectives.
 constexpr int kDrawnLeaders = 16;
-constexpr double kSpread = 1.1;
-constexpr double kPower = 0.7;
-
-constexpr double kDecay = 0.25;
-constexpr double kUpdate = 0.7;
+// Scenarios are averaged by this power of their gains. Under 1, it favours points that most of them
+// like over points that one of them loves.
+constexpr double kConsensusPower = 0.7;
+// A noisy reading reveals only part of a value. This share of the noise counts against a point.
+constexpr double kNoiseShare = 0.7;
 
 // Improvement looks one experiment ahead, so it explores too little early on and too much later.
+// Deviations are scaled from 1.6 at the start down to 0.8 at 60 results.
 double Boldness(const History& history) {
-  constexpr double kEvenAt = 15;
+  constexpr double kEvenAt = 22;
+  constexpr double kDecay = 0.25;
   const double results = std::clamp(static_cast<double>(history.measured().size()), 3.0, 60.0);
-  return kSpread * std::pow(kEvenAt / results, kDecay);
+  return std::pow(kEvenAt / results, kDecay);
+}
+
+// What will be believed of a value after one more reading, which is all that can be gained from it.
+Gaussian AfterReading(const Gaussian& value, double noise) {
+  const double variance = value.deviation * value.deviation;
+  return {value.mean, variance / std::sqrt(variance + kNoiseShare * noise)};
 }
 
 }  // namespace
@@ -53,6 +62,7 @@ Acquisition::Acquisition(const Knowledge& knowledge, const Matrix& reached, Rand
 Acquisition::Scenario Acquisition::MakeScenario(int member, const Matrix& reached) const {
   const Problem& problem = knowledge_->history().problem();
   Scenario scenario;
+  scenario.noise = knowledge_->surrogate(0)->members()[member].noise;
   scenario.reached.resize(reached.rows(), problem.objectives());
   for (int o = 0; o < problem.outputs.size(); ++o) {
     const std::optional<Surrogate>& surrogate = knowledge_->surrogate(o);
@@ -69,7 +79,6 @@ Acquisition::Scenario Acquisition::MakeScenario(int member, const Matrix& reache
     }
     const Posterior& posterior =
         scenario.posteriors.emplace_back(surrogate->members()[member].posterior);
-    scenario.noises.push_back(surrogate->members()[member].noise);
     if (o < problem.objectives()) {
       scenario.losses.push_back(
           {output.target ? std::optional(warp(*output.target)) : std::nullopt});
@@ -177,16 +186,11 @@ double Acquisition::Score(std::span<const Gaussian> beliefs, int scenarios) cons
       for (const Gaussian& value : objectives) {
         score = LogSum(score, 2 * std::log(value.deviation));
       }
+    } else if (objectives.size() == 1) {
+      const Gaussian revealed = AfterReading(objectives[0], scenario.noise);
+      score = scenario.gain->Log({&revealed, 1});
     } else {
-      if (objectives.size() == 1) {
-        const Gaussian g{objectives[0].mean,
-                         objectives[0].deviation * objectives[0].deviation /
-                             std::sqrt(objectives[0].deviation * objectives[0].deviation +
-                                       kUpdate * scenario.noises[0])};
-        score = scenario.gain->Log({&g, 1});
-      } else {
-        score = scenario.gain->Log(objectives);
-      }
+      score = scenario.gain->Log(objectives);
     }
     for (const Limit& limit : scenario.limits) {
       // The gain already ends at an objective's upper limit, which is its reference.
@@ -195,10 +199,10 @@ double Acquisition::Score(std::span<const Gaussian> beliefs, int scenarios) cons
       score +=
           LogChanceBetween(beliefs[limit.posterior], limit.low, counted ? HUGE_VAL : limit.high);
     }
-    sum = LogSum(sum, kPower * score);
+    sum = LogSum(sum, kConsensusPower * score);
     beliefs = beliefs.subspan(scenario.posteriors.size());
   }
-  sum = (sum - std::log(scenarios)) / kPower;
+  sum = (sum - std::log(scenarios)) / kConsensusPower;
   if (!beliefs.empty()) {
     // Where nothing safe is left to gain, the least known of the safe points is the one to run.
     const double safety = Safety(beliefs[0].mean, beliefs[0].deviation);

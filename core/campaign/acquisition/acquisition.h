@@ -45,7 +45,8 @@ class Acquisition {
   struct Scenario {
     // The objectives' first. All that follows is in their warped units.
     std::vector<Posterior> posteriors;
-    std::vector<double> noises;
+    // The variance of the first objective's noise.
+    double noise = 0;
     std::vector<Loss> losses;
     std::vector<Limit> limits;
     // The losses at the points to improve on.

@@ -10,24 +10,43 @@ namespace {
 
 // Early points keep to this middle share of each range, since an optimum is seldom in a corner.
 constexpr double kEarlyShare = 0.6;
+// Of this many points of the design, the one furthest from those already run is taken.
 constexpr int kChoices = 8;
 // Points that obey the rules as drawn are preferred, since repaired ones gather on the boundary.
 constexpr int kDrawsForEachChoice = 8;
 // Only the latest points are kept away from, so that the cost stays flat.
 constexpr Index kMostAvoided = 512;
+// Of a longer list, a random sample of this many fills the space as well as the whole.
+constexpr size_t kMostSampled = 2048;
 
-Point Nearest(const Axes& axes, const std::vector<Point>& points, const Point& target,
-              Random& random) {
-  const Vector unit = ToUnit(axes, target);
-  Vector distances(points.size());
-  for (Index i = 0; i < distances.size(); ++i) {
-    // The jitter breaks ties, which would otherwise go to whichever is listed first.
-    distances[i] = SquaredDistance(axes, ToUnit(axes, points[i]), unit) + 1e-9 * random.Uniform();
+// Finds the listed opening nearest to a target.
+class ListedOpenings {
+ public:
+  ListedOpenings(const Axes& axes, const std::vector<Point>& listed, Random& random) : axes_(axes) {
+    std::sample(listed.begin(), listed.end(), std::back_inserter(points_), kMostSampled,
+                random.engine());
+    for (const Point& point : points_) {
+      units_.push_back(ToUnit(axes, point));
+    }
   }
-  Index nearest = 0;
-  distances.minCoeff(&nearest);
-  return points[nearest];
-}
+
+  const Point& Nearest(const Point& target, Random& random) const {
+    const Vector unit = ToUnit(axes_, target);
+    Vector distances(units_.size());
+    for (Index i = 0; i < distances.size(); ++i) {
+      // The jitter breaks ties, which would otherwise go to whichever is listed first.
+      distances[i] = SquaredDistance(axes_, units_[i], unit) + 1e-9 * random.Uniform();
+    }
+    Index nearest = 0;
+    distances.minCoeff(&nearest);
+    return points_[nearest];
+  }
+
+ private:
+  const Axes& axes_;
+  std::vector<Point> points_;
+  std::vector<Vector> units_;
+};
 
 // Where the design would like its next point, whatever the rules and candidates allow.
 std::vector<Point> Targets(const Region& region, Index index, const Context& context) {
@@ -60,13 +79,16 @@ std::optional<Point> FillSpace(const Openings& openings, const std::vector<Point
        point != occupied.end(); ++point) {
     avoided.push_back(ToUnit(axes, *point));
   }
+  std::optional<ListedOpenings> listed;
+  if (openings.listed()) {
+    listed.emplace(axes, *openings.listed(), random);
+  }
   std::optional<Point> best;
   double widest = -1;
   int choices = 0;
   for (const Point& target : Targets(openings.region(), std::ssize(occupied), context)) {
-    const std::optional<Point> point = openings.listed()
-                                           ? Nearest(axes, *openings.listed(), target, random)
-                                           : openings.Near(target, random);
+    const std::optional<Point> point =
+        listed ? listed->Nearest(target, random) : openings.Near(target, random);
     if (!point) {
       continue;
     }

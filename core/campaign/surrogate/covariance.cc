@@ -12,7 +12,7 @@ using Eigen::ArrayXd;
 
 // The variance of the unknown constant that the readings vary about.
 constexpr double kConstantVariance = 0.3;
-
+// Below this, a surrogate would explain each reading alone, and predict nothing.
 constexpr double kShortestLengthscale = 0.05;
 // Pairs evaluated together: enough to vectorise, and few enough to stay in the first-level cache.
 constexpr Index kPairsInBlock = 512;

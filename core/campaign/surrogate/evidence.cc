@@ -11,26 +11,37 @@ namespace {
 // Keeps the covariance well conditioned when results crowd together.
 constexpr double kLeastNoise = 1e-7;
 
-constexpr double kLengthscale = 0.21;
+// The priors are normal, on logarithms. They were chosen by factorial experiments on the standard
+// and varied suites of tests/bench/campaigns.
+
+// With four inputs, a lengthscale is about this share of a range. Distances grow with the number of
+// inputs, and so must lengthscales (Hvarfner et al., 2024), but more slowly than its root, since
+// the more inputs there are, the more of them are idle.
+constexpr double kLengthscale = 0.42;
+constexpr double kLengthscaleGrowth = 0.4;
+constexpr double kSharedSd = 0.5;
 constexpr double kLengthscaleSd = 0.7;
 constexpr double kLengthscaleSkew = 0.35;
-constexpr double kSharedSd = 0.5;
-constexpr double kLevelScale = 1;
+// An input is seldom more than ten times as quick at one end as at the other.
 constexpr double kInputBendSd = 1.1;
+
+// Until the results say otherwise, most of the variance is smooth, a fifth is additive, and little
+// is rough.
 constexpr double kSmoothMean = 0.2;
 constexpr double kSmoothSd = 1.3;
 constexpr double kRoughMean = -2.4;
 constexpr double kRoughSd = 1.5;
 constexpr double kAdditiveMean = -1.2;
 constexpr double kAdditiveSd = 1.5;
+
+// One input's own effect can be resolved more finely than a joint one.
 constexpr double kRoughScaleMean = 0.5;
-constexpr double kRoughScaleSd = 0.4;
 constexpr double kAdditiveScaleMean = -0.6;
-constexpr double kAdditiveScaleSd = 0.4;
+constexpr double kTermScaleSd = 0.4;
+
+// From a simulation's none to half the variance, within about one and a half deviations.
 constexpr double kNoiseMean = -5;
 constexpr double kNoiseSd = 3;
-
-constexpr double kDimPower = 0.4;
 
 }  // namespace
 
@@ -41,11 +52,9 @@ Vector Targets::Variances(const Vector& hyperparameters) const {
 Prior::Prior(const Inputs& inputs)
     : mean_(Vector::Zero(SlotCount(std::ssize(inputs)))), deviation_(mean_), skew_(mean_) {
   const Index count = std::ssize(inputs);
-  // Distances grow as the root of the number of inputs, and so must lengthscales (Hvarfner et al.,
-  // 2024).
-  Set(kSharedScale, std::log(kLengthscale * 2 * std::pow(count / 4.0, kDimPower)), kSharedSd);
+  Set(kSharedScale, std::log(kLengthscale * std::pow(count / 4.0, kLengthscaleGrowth)), kSharedSd);
   for (Index j = 0; j < count; ++j) {
-    Set(kScalarSlots + j, inputs[j].categorical ? std::log(kLevelScale) : 0, kLengthscaleSd);
+    Set(kScalarSlots + j, 0, kLengthscaleSd);
     skew_[kScalarSlots + j] = kLengthscaleSkew;
   }
 }
@@ -55,11 +64,10 @@ Prior Prior::ForReadings(const Inputs& inputs, double output_bend, double bend_d
   prior.Set(kSmoothVariance, kSmoothMean, kSmoothSd);
   prior.Set(kRoughVariance, kRoughMean, kRoughSd);
   prior.Set(kAdditiveVariance, kAdditiveMean, kAdditiveSd);
-  prior.Set(kRoughScale, kRoughScaleMean, kRoughScaleSd);
-  prior.Set(kAdditiveScale, kAdditiveScaleMean, kAdditiveScaleSd);
+  prior.Set(kRoughScale, kRoughScaleMean, kTermScaleSd);
+  prior.Set(kAdditiveScale, kAdditiveScaleMean, kTermScaleSd);
   prior.Set(kNoiseVariance, kNoiseMean, kNoiseSd);
   prior.Set(kOutputBend, output_bend, bend_deviation);
-
   prior.deviation_.tail(std::ssize(inputs)).setConstant(kInputBendSd);
   return prior;
 }

@@ -10,7 +10,7 @@ namespace {
 
 // In prior deviations.
 constexpr double kFarthest = 6;
-
+// A Hamiltonian move, in steps of this share of the posterior's width.
 constexpr int kLeaps = 5;
 constexpr double kLeap = 0.3;
 

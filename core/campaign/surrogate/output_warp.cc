@@ -11,7 +11,9 @@ namespace {
 constexpr Index kFewestToFence = 6;
 // A fence stands this many times the range of the other readings beyond them.
 constexpr double kFenceDistance = 4;
+// As a share of that range.
 constexpr double kSoftness = 0.1;
+// A stronger negative bend would leave the best readings too close to tell apart.
 constexpr double kLeastOutputBend = -2;
 // Where the surrogate's prior mean lies, from the mean reading (0) to the worst (1). Settings far
 // from any result are more often bad than average.

@@ -12,13 +12,11 @@
 namespace leadline::campaign {
 namespace {
 
+// The prior on the output's bend leans only a little toward evening out the readings, since a
+// strong bend magnifies the noise among the best of them.
 constexpr double kBendShare = 0.2;
-constexpr double kBendSd = 1.0;
 constexpr double kBendOffset = -0.3;
-
-constexpr int kSample = 1;
-
-constexpr int kRounds = 1;
+constexpr double kBendSd = 1;
 
 // Readings from 0 to 1, and how they look under each bend.
 struct ScaledReadings {
@@ -31,7 +29,6 @@ struct ScaledReadings {
 
   Targets operator()(double bend) const {
     const OutputWarp warp(units, bend);
-
     return {warp.values(), warp.slopes().cwiseProduct(errors).cwiseAbs2(),
             warp.slopes().array().log().sum()};
   }
@@ -68,7 +65,7 @@ std::vector<Vector> UpdateDraws(Evidence& evidence, std::vector<Vector> draws, i
   if (cold) {
     draws = {MostProbable(evidence, Vector::Zero(evidence.size()), kColdEvaluations, cut_off)};
   }
-  if (count == 1 || kSample == 0) {
+  if (count == 1) {
     return {cold ? draws[0] : MostProbable(evidence, draws[0], kWarmEvaluations, cut_off)};
   }
   const size_t kept = draws.size();
@@ -76,7 +73,9 @@ std::vector<Vector> UpdateDraws(Evidence& evidence, std::vector<Vector> draws, i
   for (size_t i = kept; i < draws.size(); ++i) {
     draws[i] = draws[i % kept];
   }
-  MoveDraws(evidence, draws, cold ? 4 : kRounds + (growth > 0.1), random, cut_off);
+  // The further the posterior has moved, the longer the draws take to follow it.
+  const int rounds = cold ? 4 : growth > 0.1 ? 2 : 1;
+  MoveDraws(evidence, draws, rounds, random, cut_off);
   return draws;
 }
 
@@ -108,7 +107,6 @@ absl::StatusOr<Surrogate> Surrogate::Fit(const std::shared_ptr<const Inputs>& in
   for (Vector& coordinates : UpdateDraws(evidence, SavedDraws(saved, prior.size()),
                                          options.effort.members, growth, random, cut_off)) {
     const Vector hyperparameters = prior.Hyperparameters(coordinates);
-
     const Targets targets = readings(hyperparameters[kOutputBend]);
     const Vector variances = targets.Variances(hyperparameters);
     ASSIGN_OR_RETURN(Posterior posterior,
