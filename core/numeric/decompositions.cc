@@ -56,4 +56,14 @@ Matrix TriangularFactor(Matrix a) {
   return a.topRows(size).triangularView<Eigen::Upper>();
 }
 
+void AddRowsToFactor(MatrixView rows, MatrixView factor) {
+  const Index panel = std::min<Index>(factor.cols(), factor.cols() > 256 ? 32 : 8);
+  Matrix reflectors(panel, factor.cols());
+  Matrix work(panel, factor.cols());
+  const BlasTurn turn;
+  LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, rows.rows(), factor.cols(), 0, panel, factor.data(),
+                      factor.outerStride(), rows.data(), rows.outerStride(), reflectors.data(),
+                      panel, work.data());
+}
+
 }  // namespace leadline

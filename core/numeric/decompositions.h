@@ -28,4 +28,8 @@ struct SymmetricEigen {
 // R of Householder's a = Q * R, with min(rows, columns) rows.
 Matrix TriangularFactor(Matrix a);
 
+// Replaces a square, upper triangular `factor` by R of the same with `rows` below it. It overwrites
+// `rows`. Starting from zeros, it factors a tall matrix a block at a time.
+void AddRowsToFactor(MatrixView rows, MatrixView factor);
+
 }  // namespace leadline
