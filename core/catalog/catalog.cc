@@ -3,12 +3,19 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/gp/gp_learner.h"
+#include "core/linear/learners.h"
 
 namespace leadline {
 
 const std::vector<Algorithm>& Catalog() {
   static const std::vector<Algorithm> catalog = {
       {"gp", MakeGpLearner(), {.regression = true, .several_targets = true, .samples = true}},
+      {"ols", MakeOlsLearner(), {.regression = true, .weights = true, .samples = true}},
+      {"ridge", MakeRidgeLearner(), {.regression = true, .weights = true, .samples = true}},
+      {"lasso", MakeLassoLearner(), {.regression = true, .weights = true, .samples = true}},
+      {"logistic",
+       MakeLogisticLearner(),
+       {.classification = true, .weights = true, .samples = true}},
   };
   return catalog;
 }

@@ -1,4 +1,5 @@
 #include "leadline/v1/gaussian_process.grpc.pb.h"
+#include "leadline/v1/linear.grpc.pb.h"
 #include "server/rpc/services.h"
 
 namespace leadline::server {
@@ -38,6 +39,8 @@ void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
   services.push_back(
       std::make_unique<FamilyService<v1::GaussianProcessService, v1::FitGaussianProcessRequest>>(
           backend, calls));
+  services.push_back(
+      std::make_unique<FamilyService<v1::LinearService, v1::FitLinearRequest>>(backend, calls));
 }
 
 }  // namespace leadline::server
