@@ -128,7 +128,7 @@ History::History(const Snapshot& snapshot)
     // Between the scale of the bounds and that of the data, or the latter if it is frozen.
     if (const double span = axis.ToUnit(most) - axis.ToUnit(least);
         span > 0 && !axis.categorical()) {
-      (*inputs)[j].reach = axis.count() > 1 ? std::sqrt(span) : span;
+      (*inputs)[j].reach *= axis.count() > 1 ? std::sqrt(span) : span;
     }
   }
   if (!snapshot.related.empty()) {

@@ -5,6 +5,7 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/campaign/candidate_scales.h"
 #include "core/campaign/definition.h"
 #include "core/campaign/space/point_set.h"
 #include "core/campaign/space/repair.h"
@@ -61,17 +62,6 @@ absl::Status CompileCandidates(Problem& problem) {
   }
   return any_allowed ? absl::OkStatus()
                      : InvalidArgument("candidates: none lies within the bounds, steps and rules");
-}
-
-void SpaceAxesByCandidates(Problem& problem) {
-  for (size_t j = 0; j < problem.axes.size(); ++j) {
-    if (Axis& axis = problem.axes[j]; !axis.categorical() && !axis.parameter().context()) {
-      std::vector<double> values(problem.candidates.size());
-      std::transform(problem.candidates.begin(), problem.candidates.end(), values.begin(),
-                     [&](const Point& point) { return point[j]; });
-      axis.SpaceBy(std::move(values));
-    }
-  }
 }
 
 std::optional<Point> FindAllowedPoint(const Region& region) {
@@ -181,7 +171,7 @@ absl::StatusOr<std::shared_ptr<const Problem>> Compile(v1::CampaignDefinition de
 
   if (!resolved.candidates().empty()) {
     RETURN_IF_ERROR(CompileCandidates(*problem));
-    SpaceAxesByCandidates(*problem);
+    ScaleByCandidates(*problem);
   } else if (std::optional<Point> witness = FindAllowedPoint(problem->Everywhere())) {
     problem->witness = *std::move(witness);
   } else {

@@ -129,8 +129,9 @@ class Projection {
       const bool holds = op == Op::kEqual  ? std::abs(excess) <= slack / 2
                          : op == Op::kLess ? excess < -2 * slack
                                            : excess <= slack / 2;
-      active[i] = active[i] || op == Op::kEqual || !(holds || excess == -HUGE_VAL);
-      met = met && (holds || excess == -HUGE_VAL);
+      const bool broken = !holds && excess != -HUGE_VAL;
+      active[i] = active[i] || op == Op::kEqual || broken;
+      met = met && !broken;
     }
     return met;
   }

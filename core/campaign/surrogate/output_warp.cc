@@ -15,9 +15,6 @@ constexpr double kFenceDistance = 4;
 constexpr double kSoftness = 0.1;
 // A stronger negative bend would leave the best readings too close to tell apart.
 constexpr double kLeastOutputBend = -2;
-// Where the surrogate's prior mean lies, from the mean reading (0) to the worst (1). Settings far
-// from any result are more often bad than average.
-constexpr double kPessimism = 0.9;
 
 }  // namespace
 
@@ -65,14 +62,14 @@ double OutputRange::Inverse(double unit) const {
   return inside + softness_ * std::sinh((reached - inside) / softness_) + (pulled - reached);
 }
 
-OutputWarp::OutputWarp(const Vector& units, double bend)
+OutputWarp::OutputWarp(const Vector& units, double bend, double pessimism)
     : bend_(std::abs(bend) < 1e-9 ? 1e-9 : std::max(bend, kLeastOutputBend)),
       gain_(std::expm1(bend_)) {
   const Vector bent = units.unaryExpr([&](double unit) { return Bent(unit); });
   const double mean = bent.mean();
   const double deviation = std::sqrt((bent.array() - mean).square().mean());
   spread_ = deviation > 0 ? deviation : 1;
-  centre_ = mean + kPessimism * (bent.maxCoeff() - mean);
+  centre_ = mean + pessimism * (bent.maxCoeff() - mean);
   values_ = (bent.array() - centre_) / spread_;
   slopes_ = units.unaryExpr([&](double unit) { return BentSlope(unit) / spread_; });
 }

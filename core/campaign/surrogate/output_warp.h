@@ -37,7 +37,9 @@ class OutputRange {
 // standardises. A positive bend spreads out the low values and a negative one the high.
 class OutputWarp {
  public:
-  OutputWarp(const Vector& units, double bend);
+  // `pessimism` places zero, the surrogate's prior mean, from the mean reading (0) to the worst
+  // (1).
+  OutputWarp(const Vector& units, double bend, double pessimism);
 
   [[nodiscard]] double operator()(double unit) const { return (Bent(unit) - centre_) / spread_; }
   [[nodiscard]] double Inverse(double warped) const;

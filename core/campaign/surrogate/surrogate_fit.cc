@@ -18,17 +18,31 @@ constexpr double kBendShare = 0.2;
 constexpr double kBendOffset = -0.3;
 constexpr double kBendSd = 1;
 
+// The points furthest from any result lie at the ends of the numeric ranges, and are more often bad
+// than average. An untried level has no such handicap, so categories weaken the prior's pessimism.
+double Pessimism(const Inputs& inputs) {
+  constexpr double kMostPessimism = 0.9;
+  constexpr double kSharePower = 2;
+  const auto numeric = std::ranges::count(inputs, false, &Input::categorical);
+  return kMostPessimism * std::pow(static_cast<double>(numeric) / inputs.size(), kSharePower);
+}
+
 // Readings from 0 to 1, and how they look under each bend.
 struct ScaledReadings {
-  ScaledReadings(const Observations& observations, const OutputRange& range)
+  ScaledReadings(const Inputs& inputs, const Observations& observations, const OutputRange& range)
       : units(observations.values.unaryExpr([&](double value) { return range(value); })),
-        errors(observations.values.binaryExpr(observations.errors, [&](double value, double error) {
-          constexpr double kUseless = 1e3;
-          return std::min(kUseless, range.Slope(value) * error);
-        })) {}
+        errors(observations.values.binaryExpr(observations.errors,
+                                              [&](double value, double error) {
+                                                constexpr double kUseless = 1e3;
+                                                return std::min(kUseless,
+                                                                range.Slope(value) * error);
+                                              })),
+        pessimism(Pessimism(inputs)) {}
+
+  [[nodiscard]] OutputWarp Warp(double bend) const { return {units, bend, pessimism}; }
 
   Targets operator()(double bend) const {
-    const OutputWarp warp(units, bend);
+    const OutputWarp warp = Warp(bend);
     return {warp.values(), warp.slopes().cwiseProduct(errors).cwiseAbs2(),
             warp.slopes().array().log().sum()};
   }
@@ -44,6 +58,7 @@ struct ScaledReadings {
 
   Vector units;
   Vector errors;
+  double pessimism;
 };
 
 std::vector<Vector> SavedDraws(const SavedSurrogate& saved, Index size) {
@@ -96,12 +111,13 @@ absl::StatusOr<Surrogate> Surrogate::Fit(const std::shared_ptr<const Inputs>& in
   surrogate.outliers_ = std::move(outliers);
   surrogate.results_ = static_cast<int>(observations.size());
 
-  const ScaledReadings readings(surrogate.observations_, surrogate.range_);
+  const ScaledReadings readings(*inputs, surrogate.observations_, surrogate.range_);
   const bool bend = options.bend && readings.units.maxCoeff() > 0;
   const Prior prior =
       Prior::ForReadings(*inputs, bend ? readings.LikelyBend() : 0, bend ? kBendSd : 0);
   const Observations fitted = surrogate.observations_.Subset(options.effort.fitted_results);
-  Evidence evidence(inputs, prior, fitted.points, ScaledReadings(fitted, surrogate.range_));
+  Evidence evidence(inputs, prior, fitted.points,
+                    ScaledReadings(*inputs, fitted, surrogate.range_));
   const double growth = std::abs(1 - static_cast<double>(saved.results()) / surrogate.results_);
 
   for (Vector& coordinates : UpdateDraws(evidence, SavedDraws(saved, prior.size()),
@@ -112,8 +128,7 @@ absl::StatusOr<Surrogate> Surrogate::Fit(const std::shared_ptr<const Inputs>& in
     ASSIGN_OR_RETURN(Posterior posterior,
                      Posterior::Given(Covariance(inputs, hyperparameters),
                                       surrogate.observations_.points, targets.values, variances));
-    surrogate.members_.push_back({std::move(posterior),
-                                  OutputWarp(readings.units, hyperparameters[kOutputBend]),
+    surrogate.members_.push_back({std::move(posterior), readings.Warp(hyperparameters[kOutputBend]),
                                   std::move(coordinates), variances.minCoeff()});
   }
   return surrogate;

@@ -70,6 +70,25 @@ TEST(Compile, TakesParametersFromCandidates) {
   EXPECT_EQ(problem->outputs[0].high, -3);
 }
 
+TEST(Compile, ExpectsFineDetailOnlyWhereCandidatesCanShowIt) {
+  v1::CampaignDefinition definition = Definition("objectives {name: 'y' goal: 'maximize'}");
+  for (int i = 0; i < 7 * 3 * 5; ++i) {
+    auto& candidate = *definition.add_candidates();
+    for (const auto& [name, number] :
+         Numbers{{"fine", i % 7}, {"coarse", i % 3}, {"part", i % 5}, {"rest", 4 - i % 5}}) {
+      v1::Value& value = *candidate.add_values();
+      value.set_name(name);
+      value.set_number(number);
+    }
+  }
+  ASSERT_OK_AND_ASSIGN(const auto problem, Compile(definition));
+  const auto reach = [&](const char* name) {
+    return problem->inputs[*FindAxis(problem->axes, name, 0)].reach;
+  };
+  EXPECT_LT(reach("fine"), 1);
+  EXPECT_THAT((std::vector{reach("coarse"), reach("part"), reach("rest")}), testing::Each(1));
+}
+
 TEST(Axis, GridValuesAreTheDecimalsThatUsersWrite) {
   const auto values = [](const std::string& text) {
     const Axis axis(Definition("parameters {" + text + "}").parameters(0));

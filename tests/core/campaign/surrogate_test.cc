@@ -21,7 +21,7 @@ class SurrogateTest : public testing::Test {
   }
 
   [[nodiscard]] Targets TargetsAt(double bend) const {
-    const OutputWarp warp(readings, bend);
+    const OutputWarp warp(readings, bend, 0.9);
     return {warp.values(), 0.01 * warp.slopes().cwiseAbs2(), warp.slopes().array().log().sum()};
   }
 
@@ -121,7 +121,7 @@ TEST(OutputWarp, IsIncreasingAndInvertibleWithAWildReading) {
   EXPECT_TRUE(range.Wild(950) && range.Wild(-3000) && !range.Wild(9.9));
   EXPECT_GT(range(9.9) - range(8.7), 0.05);
   for (const double bend : {-2.0, 0.0, 6.0}) {
-    const OutputWarp warp(values.unaryExpr(range), bend);
+    const OutputWarp warp(values.unaryExpr(range), bend, 0.9);
     double last = -HUGE_VAL;
     for (const double value : {-5000.0, -3000.0, 0.0, 9.3, 20.0, 950.0, 2000.0}) {
       const double warped = warp(range(value));
