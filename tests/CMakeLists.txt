@@ -15,3 +15,8 @@ endfunction()
 leadline_test(core_tests core leadline_core)
 leadline_test(server_tests server leadline_rpc)
 leadline_test(conformance_tests conformance leadline_core)
+
+set(speed ${CMAKE_CURRENT_SOURCE_DIR}/bench/speed)
+leadline_protos(health_proto ROOT ${speed} IMPORT_ROOT ${speed} GRPC health_grpc)
+add_executable(one_row ${speed}/one_row.cc)
+target_link_libraries(one_row PRIVATE health_grpc leadline_grpc)

@@ -68,12 +68,16 @@ class Leadline(Optimizer):
 
         problem = self.problem
         self.trials: list[Any] = []
+        limits = [f"{name} <= 0" for name in problem.limits]
+        if len(problem.objectives) > 1:
+            # The reference point of the hypervolume, which BoTorch is given too.
+            limits += [f"{name} <= 1" for name in problem.objectives]
         self.campaign = leadline.connect(os.environ["LEADLINE_SERVER"]).campaign(
             f"bench-{uuid.uuid4().hex}",
             parameters=problem.space,
             minimize=problem.objectives,
             rules=[" + ".join(problem.mixture) + " == 1"] if problem.mixture else [],
-            limits=[f"{name} <= 0" for name in problem.limits],
+            limits=limits,
             candidates=problem.candidates,
             effort=self.effort,
             seed=self.seed,
