@@ -131,33 +131,19 @@ Matrix Design::Whole(const MatchedInputs& rows) const {
   return whole;
 }
 
-std::vector<Column> Design::Decode(const ConstMatrixView& rows) const {
-  std::vector<Column> decoded;
-  Index input = 0;
-  for (const v1::ColumnSchema& schema : encoder_.state().inputs()) {
-    if (schema.type() == v1::COLUMN_TYPE_TEXT) {
-      std::vector<int32_t> codes(rows.rows());
-      for (Index row = 0; row < rows.rows(); ++row) {
-        Index largest = 0;
-        rows.row(row)
-            .segment(starts_[input], starts_[input + 1] - starts_[input])
-            .maxCoeff(&largest);
-        codes[row] = largest < schema.levels_size() ? largest : Column::kGap;
-      }
-      TextColumnBuilder builder;
-      builder.AddCoded(schema.levels(), codes);
-      decoded.push_back(std::move(builder).Build(schema.name()));
-      ++input;
+Matrix Design::Decode(const ConstMatrixView& rows) const {
+  Matrix decoded(rows.rows(), encoder_.inputs().size());
+  for (Index i = 0; i < decoded.cols(); ++i) {
+    const EncodedInput& input = encoder_.inputs()[i];
+    const auto own = rows.middleCols(starts_[i], starts_[i + 1] - starts_[i]);
+    if (!input.categorical) {
+      decoded.col(i) = own.col(0).array() * input.scale + input.centre;
       continue;
     }
-    Column column{schema.name(), schema.type(), {}, {schema.shape().begin(), schema.shape().end()}};
-    column.numbers.resize(rows.rows() * column.width());
-    auto values = Matrix::Map(column.numbers.data(), column.width(), rows.rows());
-    for (Index k = 0; k < column.width(); ++k, ++input) {
-      const EncodedInput& encoded = encoder_.inputs()[input];
-      values.row(k) = rows.col(starts_[input]).array() * encoded.scale + encoded.centre;
+    for (Index row = 0, largest = 0; row < rows.rows(); ++row) {
+      own.row(row).maxCoeff(&largest);
+      decoded(row, i) = largest;
     }
-    decoded.push_back(std::move(column));
   }
   return decoded;
 }

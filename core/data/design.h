@@ -49,8 +49,9 @@ class Design {
   // All the rows, in parallel.
   [[nodiscard]] Matrix Whole(const MatchedInputs& rows) const;
 
-  // The reverse, in the user's units. The largest indicator chooses each category.
-  [[nodiscard]] std::vector<Column> Decode(const ConstMatrixView& rows) const;
+  // The reverse: a column for each input, in the user's units. A category is the index of its
+  // largest indicator.
+  [[nodiscard]] Matrix Decode(const ConstMatrixView& rows) const;
 
  private:
   Encoder encoder_;

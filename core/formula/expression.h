@@ -1,10 +1,12 @@
 // A formula bound to its variables, ready to evaluate and differentiate.
 //
-// Conditions are the numbers 1 and 0. The functions are abs, sqrt, exp, log, log10, sin, cos, min,
-// max, sum and count_nonzero, and `pi` is a constant unless a variable has that name.
+// Conditions are the numbers 1 and 0. The functions are abs, sqrt, exp, log, log10, lgamma, sin,
+// cos, min, max, sum and count_nonzero, and `pi` is a constant unless a variable has that name.
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -36,6 +38,7 @@ class Expression {
     kExp,
     kLog,
     kLog10,
+    kLogGamma,
     kSin,
     kCos,
     kMin,
@@ -67,6 +70,8 @@ class Expression {
 
   static absl::StatusOr<Expression> Bind(const Formula& formula,
                                          const std::vector<Variable>& variables);
+  static absl::StatusOr<Expression> Parse(std::string_view text,
+                                          const std::vector<Variable>& variables);
 
   // Children come before their parents.
   [[nodiscard]] const Node& node(int index) const { return nodes_[index]; }
@@ -78,7 +83,11 @@ class Expression {
   // Returns the root's value. Two sides are equal if they differ by at most `tolerance` times the
   // size of their terms, so that 0.1 + 0.2 == 0.3. A comparison with NaN is false.
   double Evaluate(const Vector& x, double tolerance, Values& values) const;
+  // The same for one node, once its children have their values.
+  void EvaluateNode(int index, const Vector& x, double tolerance, Values& values) const;
 
+  // The derivatives of `result` = op(a, b) with respect to a and b. A sole operand is `a`.
+  static std::pair<double, double> Partials(Op op, double a, double b, double result);
   // Adds `scale` times a node's gradient. Conditions and counts have none.
   void AddGradient(int index, const Values& values, double scale, Vector& gradient) const;
 

@@ -22,12 +22,13 @@ struct Function {
   bool variadic;
 };
 
-constexpr std::array<Function, 11> kFunctions = {{
+constexpr std::array<Function, 12> kFunctions = {{
     {"abs", Op::kAbs, false},
     {"sqrt", Op::kSqrt, false},
     {"exp", Op::kExp, false},
     {"log", Op::kLog, false},
     {"log10", Op::kLog10, false},
+    {"lgamma", Op::kLogGamma, false},
     {"sin", Op::kSin, false},
     {"cos", Op::kCos, false},
     {"min", Op::kMin, true},
@@ -254,6 +255,12 @@ absl::StatusOr<Expression> Expression::Bind(const Formula& formula,
   Binder binder(formula, variables);
   RETURN_IF_ERROR(binder.Number(formula.root()).status());
   return Expression(binder.TakeNodes());
+}
+
+absl::StatusOr<Expression> Expression::Parse(std::string_view text,
+                                             const std::vector<Variable>& variables) {
+  ASSIGN_OR_RETURN(const Formula formula, ParseFormula(text));
+  return Bind(formula, variables);
 }
 
 }  // namespace leadline

@@ -5,7 +5,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/status.h"
-#include "core/data/table_proto.h"
+#include "core/data/decoding.h"
+#include "core/model/report.h"
 #include "core/numeric/special.h"
 
 namespace leadline {
@@ -137,15 +138,13 @@ absl::Status CoefficientTable::WriteTo(v1::Report& report, double freedom) && {
   }
   if (basis_.centers().rows() > 0) {
     (*report.mutable_metrics())["radial_width"] = basis_.state().radial_width();
-    RETURN_IF_ERROR(AddTable("radial_centers", basis_.design().Decode(basis_.centers()), report));
+    const Design& design = basis_.design();
+    RETURN_IF_ERROR(AddTable(
+        "radial_centers",
+        ColumnsOfInputs(design.encoder().state().inputs(), design.Decode(basis_.centers())),
+        report));
   }
   return AddTable("coefficients", std::move(columns), report);
-}
-
-absl::Status AddTable(const std::string& name, std::vector<Column> columns, v1::Report& report) {
-  ASSIGN_OR_RETURN(const Table table, Table::Of(std::move(columns)));
-  (*report.mutable_tables())[name] = TableToProto(table);
-  return absl::OkStatus();
 }
 
 }  // namespace leadline

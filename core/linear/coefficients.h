@@ -49,6 +49,4 @@ class CoefficientTable {
   std::vector<double> errors_;
 };
 
-absl::Status AddTable(const std::string& name, std::vector<Column> columns, v1::Report& report);
-
 }  // namespace leadline

@@ -11,9 +11,6 @@ inline Index ScoredClasses(Index classes) { return classes <= 2 ? classes - 1 : 
 // A column for each class. `coefficients` has one for each scored class, ending in its intercept.
 Matrix Scores(const ConstMatrixView& block, const ConstMatrixView& coefficients, Index classes);
 
-// Turns scores into probabilities, and returns the log of what each row was divided by.
-Eigen::ArrayXd Softmax(Matrix& scores);
-
 // The weighted mean of the rows' cross-entropies, with a ridge penalty on the slopes. Adding the
 // same to every class's score changes nothing, so a further term holds their sum at 0.
 class CrossEntropy final : public Loss {

@@ -3,9 +3,9 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
-#include "core/linear/coefficients.h"
 #include "core/linear/solvers.h"
 #include "core/linear/spectrum.h"
+#include "core/model/report.h"
 #include "core/numeric/blas.h"
 
 namespace leadline {

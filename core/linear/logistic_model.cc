@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/linear/cross_entropy.h"
 #include "core/model/schema.h"
+#include "core/numeric/softmax.h"
 
 namespace leadline {
 namespace {

@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "core/base/status.h"
+#include "core/numeric/seeding.h"
 
 namespace leadline {
 namespace {
 
 constexpr Index kMostCandidates = 4000;
-constexpr int kDrawsForEach = 3;
 // Narrower bumps leave ripples between them, and much wider ones are nearly collinear.
 constexpr double kWidthInSpacings = 1.5;
 
@@ -50,30 +50,11 @@ void SquaredDistances(const ConstMatrixView& rows,
 absl::StatusOr<RadialCenters> ChooseCenters(const Design& design, const Table& table, int count,
                                             const Context& context) {
   ASSIGN_OR_RETURN(const Matrix candidates, Candidates(design, table));
-  Random random = context.Stream("radial centres");
-  std::vector<Index> chosen = {random.Below(candidates.rows())};
-  Vector nearest(candidates.rows());
-  SquaredDistances(candidates, candidates.row(chosen[0]), nearest);
-  Vector trial(candidates.rows());
-  while (chosen.size() < count && nearest.sum() > 0) {
-    RETURN_IF_ERROR(context.Check());
-    std::discrete_distribution<Index> draw(nearest.begin(), nearest.end());
-    Vector best;
-    Index winner = 0;
-    for (int tried = 0; tried < kDrawsForEach; ++tried) {
-      const Index row = draw(random.engine());
-      SquaredDistances(candidates, candidates.row(row), trial);
-      trial = trial.cwiseMin(nearest);
-      if (tried == 0 || trial.sum() < best.sum()) {
-        best = trial;
-        winner = row;
-      }
-    }
-    chosen.push_back(winner);
-    nearest = best;
-  }
-  RadialCenters centers{candidates(chosen, Eigen::all)};
-  if (chosen.size() > 1) {
+  const Points points(candidates);
+  ASSIGN_OR_RETURN(const Matrix chosen, SeedPlusPlus(NearestCentres(points), count,
+                                                     context.Stream("radial centres"), context));
+  RadialCenters centers{chosen.transpose()};
+  if (chosen.cols() > 1) {
     centers.width = kWidthInSpacings * MeanSpacing(centers.rows);
   }
   return centers;

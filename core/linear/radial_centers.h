@@ -12,8 +12,7 @@ struct RadialCenters {
   double width = 1;
 };
 
-// Up to `count` of the table's rows. Each is the most useful of a few that are drawn in proportion
-// to their squared distance from those before, so they spread out but keep to where the data are.
+// Up to `count` of the table's rows, spread out by k-means++.
 absl::StatusOr<RadialCenters> ChooseCenters(const Design& design, const Table& table, int count,
                                             const Context& context);
 

@@ -8,6 +8,7 @@
 #include "core/linear/rows.h"
 #include "core/model/schema.h"
 #include "core/numeric/blas.h"
+#include "core/numeric/multinormal.h"
 #include "core/numeric/special.h"
 
 namespace leadline {
@@ -88,7 +89,7 @@ class RegressionModel final : public Model {
       const auto draw = [&](Rows::Block& block) {
         auto out = all.block(first, block.begin, count, block.values.rows());
         Random of_rows = context.Stream("noise", first * table.rows() + block.begin);
-        out = noise.asDiagonal() * Normals(count, out.cols(), of_rows);
+        out = noise.asDiagonal() * StandardNormals(count, out.cols(), of_rows);
         out.colwise() += coefficients.col(basis_.width());
         Multiply(coefficients.leftCols(basis_.width()), Centred(block), Transposed::kRight, out, 1,
                  1);
@@ -99,12 +100,6 @@ class RegressionModel final : public Model {
   }
 
  private:
-  static Matrix Normals(Index rows, Index columns, Random& random) {
-    Matrix normals(rows, columns);
-    std::generate_n(normals.data(), normals.size(), [&] { return random.Normal(); });
-    return normals;
-  }
-
   MatrixView Centred(Rows::Block& block) const {
     auto columns = block.values.leftCols(basis_.width());
     columns.rowwise() -= View(state_.centres()).transpose();
@@ -135,15 +130,15 @@ class RegressionModel final : public Model {
     for (double& scale : noise) {
       scale = std::sqrt(state_.freedom() / squares(random.engine()));
     }
-    Matrix along =
-        Normals(noise.size(), directions_.cols(), random) * View(state_.deviations()).asDiagonal();
+    Matrix along = StandardNormals(noise.size(), directions_.cols(), random) *
+                   View(state_.deviations()).asDiagonal();
     Matrix drawn = Matrix::Zero(noise.size(), p + 1);
     if (state_.other_deviation() > 0) {
-      drawn.leftCols(p) = state_.other_deviation() * Normals(noise.size(), p, random);
+      drawn.leftCols(p) = state_.other_deviation() * StandardNormals(noise.size(), p, random);
       Multiply(drawn.leftCols(p), directions_, Transposed::kNeither, along, -1, 1);
     }
     Multiply(along, directions_, Transposed::kRight, drawn.leftCols(p), 1, 1);
-    drawn.col(p) = state_.level_std() * Normals(noise.size(), 1, random);
+    drawn.col(p) = state_.level_std() * StandardNormals(noise.size(), 1, random);
     drawn = noise.asDiagonal() * drawn;
     drawn.leftCols(p).rowwise() += View(state_.slopes()).transpose();
     drawn.col(p).array() += state_.level();

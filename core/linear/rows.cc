@@ -4,6 +4,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/numeric/gram.h"
 
 namespace leadline {
 namespace {
@@ -11,17 +12,10 @@ namespace {
 constexpr Index kMostParts = 32;
 constexpr Index kMostKeptNumbers = 16 << 20;
 
-Index BlockRows(Index rows, Index width) {
-  // A quarter of a megabyte fits any L2 cache. Fewer rows than the least would starve the products,
-  // and neither limit is a power of two, at which columns would evict each other.
-  constexpr Index kNumbers = 32768;
-  return std::clamp<Index>(rows, 1, std::clamp<Index>(kNumbers / width / 16 * 16 + 8, 264, 1000));
-}
-
 }  // namespace
 
 Rows::Rows(const Basis& basis, MatchedInputs matched)
-    : basis_(&basis), matched_(std::move(matched)), block_rows_(BlockRows(count(), width())) {}
+    : basis_(&basis), matched_(std::move(matched)), block_rows_(RowsPerBlock(count(), width())) {}
 
 absl::StatusOr<Rows> Rows::Of(const Basis& basis, const Table& table,
                               std::vector<std::string>& warnings) {
@@ -30,10 +24,10 @@ absl::StatusOr<Rows> Rows::Of(const Basis& basis, const Table& table,
 }
 
 int64_t Rows::Bytes(Index rows, Index width) {
-  const Index parts = std::min(kMostParts, rows / BlockRows(rows, width) + 1);
+  const Index parts = std::min(kMostParts, rows / RowsPerBlock(rows, width) + 1);
   return sizeof(double) *
          (std::min(kMostKeptNumbers, parts * (width + 2) * (width + 2)) +
-          2 * std::min<Index>(parts, AvailableThreads()) * BlockRows(rows, width) * (width + 2));
+          2 * std::min<Index>(parts, AvailableThreads()) * RowsPerBlock(rows, width) * (width + 2));
 }
 
 Index Rows::Blocks(Index stride) const {

@@ -141,7 +141,9 @@ void Cholesky::SolveRowsInPlace(MatrixView b) const {
     b = column.transpose();
     return;
   }
-  ParallelBlocks(b.rows(), kTile, [&](Index begin, Index count) {
+  // A narrow factor is too little work to share out a tile of rows at a time.
+  const Index per_task = lower_.rows() < kTile ? 6 * kTile : kTile;
+  ParallelBlocks(b.rows(), per_task, [&](Index begin, Index count) {
     if (lower_.rows() <= kLargestSingleTile) {
       SolveTile(lower_, b.middleRows(begin, count));
     } else {

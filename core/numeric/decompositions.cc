@@ -46,6 +46,30 @@ absl::StatusOr<SymmetricEigen> SymmetricEigen::Of(Matrix a) {
   return SymmetricEigen{values.reverse(), std::move(a)};
 }
 
+absl::StatusOr<SymmetricEigen> SymmetricEigen::Leading(Matrix a, Index count) {
+  const Index size = a.rows();
+  // Inverse iteration beats divide and conquer up to about a quarter of the vectors.
+  if (4 * count > size) {
+    absl::StatusOr<SymmetricEigen> all = Of(std::move(a));
+    if (all.ok() && count < size) {
+      all->values.conservativeResize(count);
+      all->vectors.conservativeResize(size, count);
+    }
+    return all;
+  }
+  Vector values(size);
+  Matrix vectors(size, count);
+  Eigen::VectorX<lapack_int> support(2 * size);
+  lapack_int found = 0;
+  const BlasTurn turn;
+  if (LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'L', size, a.data(), size, 0, 0, size - count + 1,
+                     size, 0, &found, values.data(), vectors.data(), size, support.data()) != 0 ||
+      found != count || !vectors.allFinite()) {
+    return Failed();
+  }
+  return SymmetricEigen{values.head(count).reverse(), vectors.rowwise().reverse()};
+}
+
 Matrix TriangularFactor(Matrix a) {
   const Index size = std::min(a.rows(), a.cols());
   if (size > 0) {

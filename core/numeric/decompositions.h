@@ -23,6 +23,8 @@ struct SymmetricEigen {
 
   // Reads the lower triangle.
   static absl::StatusOr<SymmetricEigen> Of(Matrix a);
+  // Only the `count` largest, which is quicker if they are few.
+  static absl::StatusOr<SymmetricEigen> Leading(Matrix a, Index count);
 };
 
 // R of Householder's a = Q * R, with min(rows, columns) rows.

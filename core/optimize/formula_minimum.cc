@@ -64,11 +64,6 @@ absl::StatusOr<std::vector<Variable>> VariablesOf(const v1::MinimizeRequest& req
   return variables;
 }
 
-absl::StatusOr<Expression> Compile(const std::string& text, const std::vector<Variable>& names) {
-  ASSIGN_OR_RETURN(const Formula formula, ParseFormula(text));
-  return Expression::Bind(formula, names);
-}
-
 }  // namespace
 
 absl::StatusOr<v1::MinimizeResponse> MinimizeFormula(const v1::MinimizeRequest& request,
@@ -76,7 +71,7 @@ absl::StatusOr<v1::MinimizeResponse> MinimizeFormula(const v1::MinimizeRequest& 
   v1::MinimizeOptions options = request.options();
   RETURN_IF_ERROR(ResolveOptions(options));
   ASSIGN_OR_RETURN(const std::vector<Variable> variables, VariablesOf(request));
-  absl::StatusOr<Expression> formula = Compile(request.formula(), variables);
+  absl::StatusOr<Expression> formula = Expression::Parse(request.formula(), variables);
   RETURN_IF_ERROR(Within("formula", formula.status()));
   if (const int most = kMostTrajectoryNumbers / (request.start_size() + 2);
       options.max_iterations() > most) {

@@ -26,6 +26,7 @@ TEST(Expression, ValuesMatchHandCalculations) {
       {"count_nonzero(a, a - a, b) + (a > 0) + (b > 1)", 3},
       {"log10(100) + log(exp(1)) + sqrt(4) + abs(-1) + sin(pi / 2) + cos(0)", 8},
       {"a + b == 0.3 and a + b <= 0.3 and not a + b > 0.3", 1},
+      {"exp(lgamma(5))", 24},
       {"a + b - 0.3 == 0", 1},
       {"a + b == 0.300001", 0},
       {"a < b < 0.15", 0},
@@ -44,7 +45,7 @@ TEST(Expression, ValuesMatchHandCalculations) {
 TEST(Expression, GradientMatchesDifferences) {
   ASSERT_OK_AND_ASSIGN(const Expression expression,
                        Bound("a ^ b - sqrt(a) / cos(b) * log(`Temp (°C)`) + max(a, sin(b)) * "
-                             "exp(abs(-a)) + log10(b)"));
+                             "exp(abs(-a)) + log10(b) + lgamma(a)"));
   const auto objective = [&](const Vector& x, Vector& gradient) {
     Expression::Values values;
     const double value = expression.Evaluate(x, 0, values);

@@ -21,6 +21,17 @@ TEST(Gram, AddsTheLowerTriangleAloneAtAnySize) {
   }
 }
 
+TEST(Gram, IsTheSameFromAStreamOfBlocks) {
+  for (const auto& [rows, width] : {std::pair{1, 3}, {9001, 5}, {700, 170}}) {
+    const Matrix a = RandomMatrix(rows, width);
+    const auto fill = [&](Index begin, MatrixView block, const MatrixView& /*sum*/) {
+      block = a.middleRows(begin, block.rows());
+    };
+    const Matrix expected = Matrix(a.transpose().lazyProduct(a)).triangularView<Eigen::Lower>();
+    EXPECT_LT((StreamedGram(rows, width, {}, fill).value() - expected).norm(), 1e-9);
+  }
+}
+
 TEST(Gram, IsKeptByAFactorThatGrowsABlockAtATime) {
   const Matrix a = RandomMatrix(30, 11);
   Matrix rows = a;
