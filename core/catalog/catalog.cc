@@ -2,6 +2,9 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/cluster/cluster_learners.h"
+#include "core/distribution/distribution_learner.h"
+#include "core/embedding/pca_learner.h"
 #include "core/gp/gp_learner.h"
 #include "core/linear/learners.h"
 
@@ -16,6 +19,10 @@ const std::vector<Algorithm>& Catalog() {
       {"logistic",
        MakeLogisticLearner(),
        {.classification = true, .weights = true, .samples = true}},
+      {"distribution", MakeDistributionLearner(), {.weights = true, .generates = true}},
+      {"pca", MakePcaLearner(), {.weights = true, .generates = true}},
+      {"kmeans", MakeKMeansLearner(), {.weights = true, .generates = true}},
+      {"gmm", MakeGmmLearner(), {.weights = true, .generates = true}},
   };
   return catalog;
 }

@@ -1,3 +1,6 @@
+#include "leadline/v1/cluster.grpc.pb.h"
+#include "leadline/v1/distribution.grpc.pb.h"
+#include "leadline/v1/embedding.grpc.pb.h"
 #include "leadline/v1/gaussian_process.grpc.pb.h"
 #include "leadline/v1/linear.grpc.pb.h"
 #include "server/rpc/services.h"
@@ -36,6 +39,13 @@ class FamilyService final : public Family::Service {
 }  // namespace
 
 void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
+  services.push_back(
+      std::make_unique<FamilyService<v1::ClusterService, v1::FitClusterRequest>>(backend, calls));
+  services.push_back(
+      std::make_unique<FamilyService<v1::DistributionService, v1::FitDistributionRequest>>(backend,
+                                                                                           calls));
+  services.push_back(std::make_unique<FamilyService<v1::EmbeddingService, v1::FitEmbeddingRequest>>(
+      backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::GaussianProcessService, v1::FitGaussianProcessRequest>>(
           backend, calls));
