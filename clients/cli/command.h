@@ -46,6 +46,7 @@ void AddCampaignCommands(Command& leadline);
 void AddTrialCommands(Command& campaign);
 void AddFindingCommands(Command& campaign);
 void AddFitCommand(Command& leadline);
+void AddMinimizeCommand(Command& leadline);
 void AddJobCommands(Command& leadline);
 void AddModelCommands(Command& leadline);
 void AddDatasetCommands(Command& leadline);

@@ -147,6 +147,7 @@ void AddCommands(CLI::App& app) {
   AddCampaignCommands(leadline);
   AddFitCommand(leadline);
   AddModelCommands(leadline);
+  AddMinimizeCommand(leadline);
   AddJobCommands(leadline);
   AddDatasetCommands(leadline);
 }

@@ -1,17 +1,13 @@
 // leadline fit ALGORITHM. The algorithms and their flags come from the descriptors; see job.proto.
 #include <memory>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "clients/cli/data_flags.h"
 #include "clients/cli/job_commands.h"
+#include "clients/cli/option_flags.h"
 #include "clients/cli/output.h"
 #include "google/protobuf/descriptor.h"
-#include "google/protobuf/text_format.h"
 #include "leadline/v1/job.pb.h"
-#include "leadline/v1/option.pb.h"
 
 namespace leadline::cli {
 namespace {
@@ -19,9 +15,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using google::protobuf::MethodDescriptor;
-
-// Each option, with the values that the user gave it.
-using OptionFlags = std::vector<std::pair<const FieldDescriptor*, const std::vector<std::string>*>>;
 
 std::vector<const MethodDescriptor*> FitMethods() {
   std::vector<const MethodDescriptor*> methods;
@@ -38,39 +31,6 @@ std::vector<const MethodDescriptor*> FitMethods() {
   return methods;
 }
 
-std::string FlagName(const FieldDescriptor& option) {
-  return "--" + absl::StrReplaceAll(option.name(), {{"_", "-"}});
-}
-
-std::string FlagHelp(const FieldDescriptor& option) {
-  const v1::OptionRule& rule = option.options().GetExtension(v1::rule);
-  std::string help = rule.help();
-  if (!rule.choices().empty()) {
-    help += " One of: " + absl::StrJoin(rule.choices(), ", ") + ".";
-  }
-  return rule.default_value().empty() ? help : help + " Default: " + rule.default_value();
-}
-
-absl::Status SetOption(const FieldDescriptor& option, const std::vector<std::string>& texts,
-                       Message& options) {
-  if (texts.size() > 1 && !option.is_repeated()) {
-    return InvalidArgument("%s is given %d times; give it once", FlagName(option), texts.size());
-  }
-  for (const std::string& text : texts) {
-    if (option.type() != FieldDescriptor::TYPE_STRING) {
-      if (!google::protobuf::TextFormat::ParseFieldValueFromString(text, &option, &options)) {
-        return InvalidArgument("%s: %s is not of type %s", FlagName(option), Quoted(text),
-                               option.type_name());
-      }
-    } else if (option.is_repeated()) {
-      options.GetReflection()->AddString(&options, &option, text);
-    } else {
-      options.GetReflection()->SetString(&options, &option, text);
-    }
-  }
-  return absl::OkStatus();
-}
-
 void AddAlgorithm(Command& fit, const MethodDescriptor* method, const FieldDescriptor* algorithm) {
   const std::string word = absl::StrCat(algorithm->name());
   const std::string service(method->service()->name());
@@ -83,20 +43,13 @@ void AddAlgorithm(Command& fit, const MethodDescriptor* method, const FieldDescr
   const auto& name = command.Text("--name", "The model gains a version; without it, it expires");
   const auto& seed = command.Integer("--seed", "The same seed gives the same model", 0);
   const auto& detach = command.Switch("--no-wait", "Print the job's id, and leave it running");
-  OptionFlags flags;
-  for (int i = 0; i < algorithm->message_type()->field_count(); ++i) {
-    const FieldDescriptor* option = algorithm->message_type()->field(i);
-    flags.emplace_back(option, &command.List(FlagName(*option), FlagHelp(*option)));
-  }
+  const OptionFlags flags(command, *algorithm->message_type());
   const DataFlags data(command);
   command.Run([&, method, algorithm, service, flags, data](Connection& server) -> absl::Status {
     auto* factory = google::protobuf::MessageFactory::generated_factory();
     const std::unique_ptr<Message> request(factory->GetPrototype(method->input_type())->New());
     const auto* fields = request->GetReflection();
-    Message& options = *fields->MutableMessage(request.get(), algorithm);
-    for (const auto& [option, texts] : flags) {
-      RETURN_IF_ERROR(SetOption(*option, *texts, options));
-    }
+    RETURN_IF_ERROR(flags.Fill(*fields->MutableMessage(request.get(), algorithm)));
     auto& spec = dynamic_cast<v1::FitSpec&>(
         *fields->MutableMessage(request.get(), method->input_type()->FindFieldByName("spec")));
     spec.set_name(name.value_or(""));

@@ -26,6 +26,7 @@ from leadline.findings import Added, Best, Objective, OutputReport, Prediction, 
 from leadline.jobs import Job
 from leadline.lab import Lab, connect
 from leadline.models import FitReport, Model
+from leadline.optimizers import Minimum
 from leadline.parameters import Choice, Range
 from leadline.trials import (
     Amendment,
@@ -61,6 +62,7 @@ __all__ = [
     "Lab",
     "LeadlineError",
     "LeadlineWarning",
+    "Minimum",
     "Model",
     "NotFound",
     "Objective",

@@ -63,19 +63,24 @@ def fit_request(algorithm: str, options: Mapping[str, object]) -> tuple[str, Any
     """The method that fits `algorithm`, and its request with the options filled in."""
     if algorithm not in _declarations():
         raise errors.unknown("algorithm", algorithm, _declarations())
-    service, request_type, options_type = _declarations()[algorithm]
+    service, request_type, _ = _declarations()[algorithm]
     request = message_factory.GetMessageClass(request_type)()
-    chosen = getattr(request, algorithm)
+    set_options(getattr(request, algorithm), algorithm, options)
+    return f"{service}.Fit", request
+
+
+def set_options(chosen: Any, owner: str, options: Mapping[str, object]) -> None:
+    """Fills in an options message from keywords."""
     chosen.SetInParent()
+    known = list(chosen.DESCRIPTOR.fields_by_name)
     for name, value in options.items():
-        if name not in options_type.fields_by_name:
-            raise errors.unknown(f"{algorithm} option", name, list(options_type.fields_by_name))
+        if name not in known:
+            raise errors.unknown(f"{owner} option", name, known)
         plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
         try:
             json_format.ParseDict({name: list(plain) if type(plain) is tuple else plain}, chosen)
         except json_format.ParseError as failure:
             raise errors.InvalidArgument(f"{name}={value!r}: {failure}") from None
-    return f"{service}.Fit", request
 
 
 def recorded_options(algorithm: str, packed: AnyMessage) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A connection to a Leadline server."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import grpc
 import numpy as np
 
-from leadline import _columns, _tables, algorithms, datasets, definition, files, models
+from leadline import _columns, _tables, algorithms, datasets, definition, files, models, optimizers
 from leadline._columns import Columns
 from leadline._transport import Transport, new_request_id
 from leadline.algorithms import Algorithm
@@ -19,6 +19,7 @@ from leadline.errors import InvalidArgument
 from leadline.findings import Status
 from leadline.jobs import Job
 from leadline.models import Model
+from leadline.optimizers import Minimum
 from leadline.v1 import campaign_pb2, dataset_pb2, job_pb2, model_pb2
 
 if TYPE_CHECKING:
@@ -175,6 +176,19 @@ class Lab:
         with datasets.attached(self._transport, source, request.spec.data, self._progress):
             reply = self._transport.call(method, request, job_pb2.FitResponse)
         return Job(self._transport, reply.job, self._progress)
+
+    def minimize(
+        self, formula: str, start: Mapping[str, float], *, seed: int = 0, **options: Any
+    ) -> Minimum:
+        """Finds a local minimum of a formula, by its gradient. Nothing is stored.
+
+        Args:
+            start: each variable, and where it starts.
+            seed: orders the formula's terms into batches.
+            options: optimizer, max_iterations, tolerance, learning_rate, momentum, batch_size
+                and clip.
+        """
+        return optimizers.minimize(self._transport, formula, start, seed, options)
 
     def model(self, reference: str) -> Model:
         """The model "name" (its latest version), "name@3" or "name@alias"."""

@@ -1,0 +1,63 @@
+#include "clients/cli/option_flags.h"
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "google/protobuf/text_format.h"
+#include "leadline/v1/option.pb.h"
+
+namespace leadline::cli {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+std::string FlagName(const FieldDescriptor& option) {
+  return "--" + absl::StrReplaceAll(option.name(), {{"_", "-"}});
+}
+
+std::string FlagHelp(const FieldDescriptor& option) {
+  const v1::OptionRule& rule = option.options().GetExtension(v1::rule);
+  std::string help = rule.help();
+  if (!rule.choices().empty()) {
+    help += " One of: " + absl::StrJoin(rule.choices(), ", ") + ".";
+  }
+  return rule.default_value().empty() ? help : help + " Default: " + rule.default_value();
+}
+
+absl::Status SetOption(const FieldDescriptor& option, const std::vector<std::string>& texts,
+                       Message& options) {
+  if (texts.size() > 1 && !option.is_repeated()) {
+    return InvalidArgument("%s is given %d times; give it once", FlagName(option), texts.size());
+  }
+  for (const std::string& text : texts) {
+    if (option.type() != FieldDescriptor::TYPE_STRING) {
+      if (!google::protobuf::TextFormat::ParseFieldValueFromString(text, &option, &options)) {
+        return InvalidArgument("%s: %s is not of type %s", FlagName(option), Quoted(text),
+                               option.type_name());
+      }
+    } else if (option.is_repeated()) {
+      options.GetReflection()->AddString(&options, &option, text);
+    } else {
+      options.GetReflection()->SetString(&options, &option, text);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+OptionFlags::OptionFlags(Command& command, const google::protobuf::Descriptor& options) {
+  for (int i = 0; i < options.field_count(); ++i) {
+    const FieldDescriptor* option = options.field(i);
+    flags_.emplace_back(option, &command.List(FlagName(*option), FlagHelp(*option)));
+  }
+}
+
+absl::Status OptionFlags::Fill(Message& options) const {
+  for (const auto& [option, texts] : flags_) {
+    RETURN_IF_ERROR(SetOption(*option, *texts, options));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace leadline::cli
