@@ -1,8 +1,6 @@
 """Least squares, ridge and lasso, through the server, against NIST, scipy and scikit-learn."""
 
-import os
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,8 @@ from sklearn import linear_model as sk
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import leadline
+from linear_quality import CASES, held_out
+from public_data import public
 
 SHAPES = {"small": (40, 3), "tall": (3000, 20), "broad": (700, 200), "wide": (30, 90)}
 
@@ -30,12 +30,6 @@ def column(model, name="coefficient"):
 
 def assert_close(ours, theirs, tolerance=1e-8):
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
-
-
-def public(*path):
-    if "LEADLINE_DATA" not in os.environ:
-        pytest.skip("needs $LEADLINE_DATA")
-    return Path(os.environ["LEADLINE_DATA"], *path)
 
 
 @pytest.mark.parametrize(
@@ -208,6 +202,12 @@ def test_intervals_cover_new_readings_of_concrete(lab):
     model = lab.fit("ridge", table[:700], target="strength", degree=2)
     ours, truth = model.predict(table[700:], ["lower", "upper"]), table["strength"][700:]
     assert 0.92 < np.mean((ours["lower"] < truth) & (truth < ours["upper"])) < 0.98
+
+
+@pytest.mark.parametrize(("table", "algorithm"), CASES)
+def test_defaults_match_scikit_learns_on_public_tables(lab, tmp_path, table, algorithm):
+    ours, theirs = held_out(lab, public("tables", f"{table}.csv"), algorithm, tmp_path)
+    assert ours > theirs - 0.002 if algorithm == "logistic" else ours < 1.005 * theirs
 
 
 def test_a_negative_penalty_is_refused(lab):

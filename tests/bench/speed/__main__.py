@@ -21,6 +21,7 @@ from speed.method import Bench
 
 # Each is a module here with a function `run(bench)`.
 ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
+ROWS += ["linear", "distribution", "pca", "clusters"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 
 
