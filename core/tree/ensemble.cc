@@ -1,0 +1,208 @@
+#include "core/tree/ensemble.h"
+
+#include <cmath>
+
+#include "core/base/parallel.h"
+#include "core/base/status.h"
+
+namespace leadline::tree {
+namespace {
+
+// Each tree is taken through a whole block of rows. Small trees are best with a block that stays in
+// the nearest cache, and large ones with enough rows to repay fetching the tree.
+constexpr Index kSmallBlockBytes = 32 << 10;
+constexpr Index kLargeBlockBytes = 512 << 10;
+constexpr Index kLargeTree = 500;
+constexpr Index kMostBlockRows = 2048;
+// How many levels a walk goes down before it looks whether it is over.
+constexpr int kLevelsAtOnce = 6;
+constexpr Index kWalksBetweenChecks = 1 << 18;
+
+}  // namespace
+
+bool Ensemble::IsListed(const Step& step, double cell) const {
+  const auto [begin, size] = std::bit_cast<Range>(step.number);
+  return std::ranges::binary_search(std::span(categories_).subspan(begin, size),
+                                    static_cast<int32_t>(cell));
+}
+
+std::span<const Ensemble::Share> Ensemble::SharesOf(const Step& leaf) const {
+  const auto [begin, size] = std::bit_cast<Range>(leaf.number);
+  return std::span(shares_).subspan(begin, size);
+}
+
+double Ensemble::Value(const Step& leaf, int output) const {
+  if (!class_leaves_) {
+    return leaf.number;
+  }
+  const std::span<const Share> shares = SharesOf(leaf);
+  const auto found = std::ranges::find(shares, output, &Share::label);
+  return found == shares.end() ? 0 : found->share;
+}
+
+std::vector<double> Ensemble::Tiles(const MatchedInputs& inputs, Index first, Index count) const {
+  const Index size = tile_size();
+  std::vector<double> tiles((count + kLanes - 1) / kLanes * size);
+  const auto fill = [&](Index line, auto cell_of) {
+    double* cells = tiles.data() + line * kLanes;
+    Index row = first;
+    for (; row + kLanes <= first + count; row += kLanes, cells += size) {
+      for (Index lane = 0; lane < kLanes; ++lane) {
+        cells[lane] = cell_of(row + lane);
+      }
+    }
+    for (; row < first + count; ++row) {
+      *cells++ = cell_of(row);
+    }
+  };
+  for (Index tile = 0; tile < tiles.size(); tile += size) {
+    std::fill_n(&tiles[tile], kLanes, NAN);
+  }
+  for (Index line = 1; line <= used_.size(); ++line) {
+    const InputValues& values = inputs.inputs()[used_[line - 1]];
+    if (values.categories == nullptr) {
+      fill(line, [&](Index row) { return values.number(row); });
+    } else if (FitsMask(*values.schema)) {
+      fill(line, [&](Index row) {
+        const int32_t category = values.categories[row];
+        return std::bit_cast<double>(category < 64 ? uint64_t{1} << category : uint64_t{0});
+      });
+    } else {
+      fill(line, [&](Index row) { return values.categories[row]; });
+    }
+  }
+  return tiles;
+}
+
+template <bool kPlain, int kStride>
+[[gnu::always_inline]] inline void Ensemble::Descend(const double* tile, int depth,
+                                                     Walks& walks) const {
+  const Step* steps = steps_.data();
+  for (;;) {
+    for (int level = std::min(depth, kLevelsAtOnce); level > 0; --level) {
+#pragma GCC unroll 8
+      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+        const Step& step = steps[walks[lane]];
+        const double cell = (tile + lane * kStride)[step.line()];
+        walks[lane] = step.left + (kPlain ? cell > step.number : Side(step, cell));
+      }
+    }
+    depth -= kLevelsAtOnce;
+    if (depth <= 0) {
+      return;
+    }
+    uint32_t tests = 0;
+    for (const uint32_t walk : walks) {
+      tests |= steps[walk].test;
+    }
+    if (tests == 0) {
+      return;
+    }
+  }
+}
+
+// Calls visit(tree, row, leaf). Each row meets the trees in their order.
+template <bool kPlain, typename Visit>
+void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count,
+                           const Context& context, Visit visit) const {
+  const std::vector<double> tiles = Tiles(inputs, first, count);
+  const Index trees = roots_.size();
+  const Index whole = count / kLanes * kLanes;
+  const Index size = tile_size();
+  Index walked = 0;
+  for (Index tree = 0; tree < trees && whole > 0; ++tree) {
+    const Root root = roots_[tree];
+    const double* tile = tiles.data();
+    for (Index row = first; row < first + whole; row += kLanes, tile += size) {
+      Walks walks;
+      walks.fill(root.step);
+      Descend<kPlain, 1>(tile, root.depth, walks);
+#pragma GCC unroll 8
+      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+        visit(tree, row + lane, steps_[walks[lane]]);
+      }
+    }
+    if ((walked += whole) > kWalksBetweenChecks) {
+      walked = 0;
+      if (!context.Check().ok()) {
+        return;
+      }
+    }
+  }
+  // A row that is left over walks several trees at once instead.
+  for (Index row = whole; row < count; ++row) {
+    for (Index tree = 0; tree < trees; tree += kLanes) {
+      Walks walks;
+      int depth = 0;
+      for (uint32_t lane = 0; lane < kLanes; ++lane) {
+        const Root& root = roots_[std::min(tree + lane, trees - 1)];
+        walks[lane] = root.step;
+        depth = std::max(depth, root.depth);
+      }
+      Descend<kPlain, 0>(&tiles[whole / kLanes * size + row - whole], depth, walks);
+      for (uint32_t lane = 0; lane < kLanes && tree + lane < trees; ++lane) {
+        visit(tree + lane, first + row, steps_[walks[lane]]);
+      }
+    }
+  }
+}
+
+absl::StatusOr<Ensemble::Totals> Ensemble::Sum(const MatchedInputs& inputs, bool variances,
+                                               const Context& context,
+                                               const Skipped* skipped) const {
+  const Index rows = inputs.rows();
+  Totals totals{Matrix::Zero(outputs_, rows), Vector::Zero(variances ? rows : 0),
+                Vector::Zero(skipped != nullptr ? rows : 0)};
+  // Squares are taken about one of the leaves, so that a large offset loses nothing.
+  const double origin = variances ? steps_.back().number : 0;
+  const auto add_value = [sums = totals.sums.data(), outputs = outputs_, roots = roots_.data()](
+                             Index tree, Index row, const Step& leaf) {
+    sums[row * outputs + roots[tree].output] += leaf.number;
+  };
+  const auto add_anything = [&](Index tree, Index row, const Step& leaf) {
+    const double counted = skipped != nullptr && (*skipped)[tree][row] ? 0 : 1;
+    if (skipped != nullptr) {
+      totals.counts[row] += counted;
+    }
+    if (class_leaves_) {
+      for (const auto& [label, share] : SharesOf(leaf)) {
+        totals.sums(label, row) += counted * share;
+      }
+      return;
+    }
+    totals.sums(0, row) += counted * leaf.number;
+    if (variances) {
+      totals.variances[row] += counted * (leaf.number - origin) * (leaf.number - origin);
+    }
+  };
+  const bool plain = rows > 0 && std::ranges::all_of(used_, [&](int32_t input) {
+                       return inputs.inputs()[input].gaps == 0 &&
+                              inputs.inputs()[input].categories == nullptr;
+                     });
+  const Index bytes = steps_.size() > kLargeTree * roots_.size() ? kLargeBlockBytes : kSmallBlockBytes;
+  const Index tiles = std::clamp<Index>(bytes / sizeof(double) / tile_size(), 1, kMostBlockRows / kLanes);
+  // A task is some blocks, since asking whether it is cancelled costs as much as a small one.
+  const Index block = tiles * kLanes;
+  const Index task = block * std::max<Index>(512 / block, 1);
+  ParallelBlocks(rows, task, [&](Index begin, Index size) {
+    if (begin > 0 && !context.Check().ok()) {
+      return;
+    }
+    for (Index first = begin; first < begin + size; first += block) {
+      const auto walk = [&, count = std::min(block, begin + size - first)](auto visit) {
+        plain ? VisitLeaves<true>(inputs, first, count, context, visit)
+              : VisitLeaves<false>(inputs, first, count, context, visit);
+      };
+      class_leaves_ || variances || skipped != nullptr ? walk(add_anything) : walk(add_value);
+    }
+  });
+  RETURN_IF_ERROR(context.Check());
+  for (Index row = 0; row < totals.variances.size(); ++row) {
+    const double count = skipped != nullptr ? std::max(totals.counts[row], 1.0) : roots_.size();
+    const double mean = totals.sums(0, row) / count - origin;
+    totals.variances[row] = std::max(totals.variances[row] / count - mean * mean, 0.0);
+  }
+  return totals;
+}
+
+}  // namespace leadline::tree

@@ -1,0 +1,36 @@
+// Cost-complexity pruning: the subtree with the least mean impurity + cost x leaves.
+#pragma once
+
+#include <vector>
+
+#include "core/tree/cart.h"
+
+namespace leadline::tree {
+
+// For each node, the cost of a leaf from which on it is no longer split. O(nodes log^2 nodes).
+std::vector<double> CollapseCosts(const Nodes& nodes);
+
+// Makes leaves of the nodes that are not worth that cost. A cost of 0 keeps them all.
+void Prune(const std::vector<double>& collapse_costs, double cost, Nodes& nodes);
+
+// How each of the nested subtrees does on held-out rows.
+struct PruningPath {
+  struct Step {
+    double cost;
+    int leaves;
+    // The mean squared error, or the share of wrong classes.
+    double error;
+  };
+  // From the root alone to the whole tree.
+  std::vector<Step> steps;
+  Step best;
+  // For each row, what the best subtree of the tree that had not seen it predicts.
+  std::vector<double> predictions;
+};
+
+// `collapse_costs` are those of the tree on all the rows, of which there are at least `folds`.
+absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const CartLimits& limits,
+                                                 const std::vector<double>& collapse_costs,
+                                                 int folds, const Context& context);
+
+}  // namespace leadline::tree
