@@ -1,10 +1,8 @@
 #include "core/linear/logistic_model.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "core/base/status.h"
 #include "core/linear/cross_entropy.h"
+#include "core/model/classifier.h"
 #include "core/model/schema.h"
 #include "core/numeric/softmax.h"
 
@@ -18,8 +16,7 @@ class LogisticModel final : public Model {
         basis_(std::move(basis)),
         schema_(std::move(schema)),
         bytes_(LogisticBytes(state_)) {
-    AddOutput(schema_, kPrediction, true, "The most probable class.");
-    AddOutput(schema_, kProbabilities, true, "The probability of each class.");
+    AddClassOutputs(schema_);
   }
 
   [[nodiscard]] const v1::ModelSchema& schema() const override { return schema_; }
@@ -33,30 +30,15 @@ class LogisticModel final : public Model {
   absl::Status Predict(const Table& table, const Context& context, Reply& reply) const override {
     return WithChances(table, context, reply, [&](Index begin, const Matrix& chances) {
       for (Column& column : reply.columns) {
-        if (column.name == kProbabilities) {
-          Matrix::Map(&column.numbers[begin * classes()], classes(), chances.cols()) = chances;
-          continue;
-        }
-        for (Index row = 0; row < chances.cols(); ++row) {
-          Index likeliest = 0;
-          chances.col(row).maxCoeff(&likeliest);
-          column.numbers[begin + row] = likeliest;
-        }
+        WriteClasses(chances, begin, column);
       }
     });
   }
 
-  absl::Status Sample(const Table& table, const Draws& draws, const Context& context,
+  absl::Status Sample(const Table& table, const Draws& /*draws*/, const Context& context,
                       Reply& reply) const override {
     return WithChances(table, context, reply, [&](Index begin, const Matrix& chances) {
-      Random random = context.Stream("classes", begin);
-      std::vector<double> sums(classes());
-      for (Index row = 0; row < chances.cols() && context.Check().ok(); ++row) {
-        std::partial_sum(chances.col(row).begin(), chances.col(row).end(), sums.begin());
-        std::generate_n(&reply.columns[0].numbers[(begin + row) * draws.count], draws.count, [&] {
-          return std::upper_bound(sums.begin(), sums.end() - 1, random.Uniform()) - sums.begin();
-        });
-      }
+      DrawClasses(chances, begin, context, reply.columns[0]);
     });
   }
 
