@@ -7,10 +7,13 @@
 #include "core/embedding/pca_learner.h"
 #include "core/gp/gp_learner.h"
 #include "core/linear/learners.h"
+#include "core/tree/learners.h"
 
 namespace leadline {
 
 const std::vector<Algorithm>& Catalog() {
+  constexpr Capabilities kTrees = {
+      .regression = true, .classification = true, .weights = true, .samples = true};
   static const std::vector<Algorithm> catalog = {
       {"gp", MakeGpLearner(), {.regression = true, .several_targets = true, .samples = true}},
       {"ols", MakeOlsLearner(), {.regression = true, .weights = true, .samples = true}},
@@ -23,6 +26,9 @@ const std::vector<Algorithm>& Catalog() {
       {"pca", MakePcaLearner(), {.weights = true, .generates = true}},
       {"kmeans", MakeKMeansLearner(), {.weights = true, .generates = true}},
       {"gmm", MakeGmmLearner(), {.weights = true, .generates = true}},
+      {"tree", MakeTreeLearner(), kTrees},
+      {"random_forest", MakeRandomForestLearner(), kTrees},
+      {"gradient_boosting", MakeGradientBoostingLearner(), kTrees},
   };
   return catalog;
 }

@@ -97,8 +97,9 @@ class Grower {
       item.label = labels_[target];
       tally_.classes[item.label] += item.weight;
     }
-    const int heaviest = std::ranges::min(
-        present_, {}, [&](int target) { return std::pair(-tally_.classes[labels_[target]], target); });
+    const int heaviest = std::ranges::min(present_, {}, [&](int target) {
+      return std::pair(-tally_.classes[labels_[target]], target);
+    });
     for (const int target : present_) {
       labels_[target] = -1;
     }
@@ -165,9 +166,10 @@ class Grower {
     }
     // Adding 1 wraps a gap's rank round to the left.
     const uint32_t wrap = split.gaps_right ? 0 : 1;
-    const int32_t left = MoveApart(items, [&, highest = split.highest_left + wrap](const Item& item) {
-      return ranks[item.row] + wrap > highest;
-    });
+    const int32_t left =
+        MoveApart(items, [&, highest = split.highest_left + wrap](const Item& item) {
+          return ranks[item.row] + wrap > highest;
+        });
     Keyed below = 0;
     Keyed above = WithKey(RankedSet::kGap, 0);
     double left_weight = 0;

@@ -14,6 +14,7 @@ constexpr Index kSmallBlockBytes = 32 << 10;
 constexpr Index kLargeBlockBytes = 512 << 10;
 constexpr Index kLargeTree = 500;
 constexpr Index kMostBlockRows = 2048;
+constexpr Index kLeastTaskRows = 512;
 // How many levels a walk goes down before it looks whether it is over.
 constexpr int kLevelsAtOnce = 6;
 constexpr Index kWalksBetweenChecks = 1 << 18;
@@ -147,62 +148,72 @@ void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count
   }
 }
 
-absl::StatusOr<Ensemble::Totals> Ensemble::Sum(const MatchedInputs& inputs, bool variances,
-                                               const Context& context,
-                                               const Skipped* skipped) const {
-  const Index rows = inputs.rows();
-  Totals totals{Matrix::Zero(outputs_, rows), Vector::Zero(variances ? rows : 0),
-                Vector::Zero(skipped != nullptr ? rows : 0)};
+Ensemble::Totals Ensemble::Sum(const MatchedInputs& inputs, Index first, Index count, bool plain,
+                               bool variances, const Skipped* skipped,
+                               const Context& context) const {
+  Totals totals{Matrix::Zero(outputs_, count), Vector::Zero(variances ? count : 0),
+                Vector::Zero(skipped != nullptr ? count : 0)};
   // Squares are taken about one of the leaves, so that a large offset loses nothing.
   const double origin = variances ? steps_.back().number : 0;
-  const auto add_value = [sums = totals.sums.data(), outputs = outputs_, roots = roots_.data()](
-                             Index tree, Index row, const Step& leaf) {
-    sums[row * outputs + roots[tree].output] += leaf.number;
+  const auto add_value = [sums = totals.sums.data(), outputs = outputs_, roots = roots_.data(),
+                          first](Index tree, Index row, const Step& leaf) {
+    sums[(row - first) * outputs + roots[tree].output] += leaf.number;
   };
   const auto add_anything = [&](Index tree, Index row, const Step& leaf) {
+    const Index at = row - first;
     const double counted = skipped != nullptr && (*skipped)[tree][row] ? 0 : 1;
     if (skipped != nullptr) {
-      totals.counts[row] += counted;
+      totals.counts[at] += counted;
     }
     if (class_leaves_) {
       for (const auto& [label, share] : SharesOf(leaf)) {
-        totals.sums(label, row) += counted * share;
+        totals.sums(label, at) += counted * share;
       }
       return;
     }
-    totals.sums(0, row) += counted * leaf.number;
+    totals.sums(0, at) += counted * leaf.number;
     if (variances) {
-      totals.variances[row] += counted * (leaf.number - origin) * (leaf.number - origin);
+      totals.variances[at] += counted * (leaf.number - origin) * (leaf.number - origin);
     }
   };
-  const bool plain = rows > 0 && std::ranges::all_of(used_, [&](int32_t input) {
-                       return inputs.inputs()[input].gaps == 0 &&
-                              inputs.inputs()[input].categories == nullptr;
-                     });
-  const Index bytes = steps_.size() > kLargeTree * roots_.size() ? kLargeBlockBytes : kSmallBlockBytes;
-  const Index tiles = std::clamp<Index>(bytes / sizeof(double) / tile_size(), 1, kMostBlockRows / kLanes);
-  // A task is some blocks, since asking whether it is cancelled costs as much as a small one.
-  const Index block = tiles * kLanes;
-  const Index task = block * std::max<Index>(512 / block, 1);
-  ParallelBlocks(rows, task, [&](Index begin, Index size) {
-    if (begin > 0 && !context.Check().ok()) {
-      return;
+  const auto walk = [&](auto visit) {
+    const Index block = block_rows();
+    for (Index begin = first; begin < first + count; begin += block) {
+      const Index size = std::min(block, first + count - begin);
+      plain ? VisitLeaves<true>(inputs, begin, size, context, visit)
+            : VisitLeaves<false>(inputs, begin, size, context, visit);
     }
-    for (Index first = begin; first < begin + size; first += block) {
-      const auto walk = [&, count = std::min(block, begin + size - first)](auto visit) {
-        plain ? VisitLeaves<true>(inputs, first, count, context, visit)
-              : VisitLeaves<false>(inputs, first, count, context, visit);
-      };
-      class_leaves_ || variances || skipped != nullptr ? walk(add_anything) : walk(add_value);
-    }
-  });
-  RETURN_IF_ERROR(context.Check());
-  for (Index row = 0; row < totals.variances.size(); ++row) {
-    const double count = skipped != nullptr ? std::max(totals.counts[row], 1.0) : roots_.size();
-    const double mean = totals.sums(0, row) / count - origin;
-    totals.variances[row] = std::max(totals.variances[row] / count - mean * mean, 0.0);
+  };
+  class_leaves_ || variances || skipped != nullptr ? walk(add_anything) : walk(add_value);
+  for (Index at = 0; at < totals.variances.size(); ++at) {
+    const double trees = skipped != nullptr ? std::max(totals.counts[at], 1.0) : roots_.size();
+    const double mean = totals.sums(0, at) / trees - origin;
+    totals.variances[at] = std::max(totals.variances[at] / trees - mean * mean, 0.0);
   }
   return totals;
+}
+
+Index Ensemble::block_rows() const {
+  const bool large = steps_.size() > kLargeTree * roots_.size();
+  const Index tiles = (large ? kLargeBlockBytes : kSmallBlockBytes) / sizeof(double) / tile_size();
+  return std::clamp<Index>(tiles * kLanes, kLanes, kMostBlockRows);
+}
+
+absl::Status Ensemble::InBlocks(const MatchedInputs& inputs, bool variances, const Context& context,
+                                absl::FunctionRef<void(Index, Totals&)> use,
+                                const Skipped* skipped) const {
+  const bool plain = std::ranges::all_of(used_, [&](int32_t input) {
+    return inputs.inputs()[input].gaps == 0 && inputs.inputs()[input].categories == nullptr;
+  });
+  // A task is some blocks, since asking whether it is cancelled costs as much as a small one.
+  const Index task = block_rows() * std::max<Index>(kLeastTaskRows / block_rows(), 1);
+  ParallelBlocks(inputs.rows(), task, [&](Index first, Index count) {
+    if (first == 0 || context.Check().ok()) {
+      Totals totals = Sum(inputs, first, count, plain, variances, skipped, context);
+      use(first, totals);
+    }
+  });
+  return context.Check();
 }
 
 }  // namespace leadline::tree

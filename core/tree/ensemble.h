@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "core/base/context.h"
 #include "core/data/inputs.h"
 #include "core/tree/state.pb.h"
@@ -23,6 +24,7 @@ class Ensemble {
  public:
   // Rows are read in tiles, with a cache line of this many rows for each input that is used.
   static constexpr uint32_t kLanes = 8;
+  static constexpr int64_t kLoadingBytesPerInput = 32;
 
   enum Kind : uint32_t { kGapsLeft, kGapsRight, kCategoryMask, kCategoryList };
 
@@ -58,13 +60,12 @@ class Ensemble {
   // Checks the trees, which are untrusted.
   static absl::StatusOr<Ensemble> Of(const state::Trees& state);
 
-  [[nodiscard]] absl::StatusOr<Totals> Sum(const MatchedInputs& inputs, bool variances,
-                                           const Context& context,
-                                           const Skipped* skipped = nullptr) const;
+  // Gives `use` each block's first row and totals, on several threads.
+  absl::Status InBlocks(const MatchedInputs& inputs, bool variances, const Context& context,
+                        absl::FunctionRef<void(Index, Totals&)> use,
+                        const Skipped* skipped = nullptr) const;
 
-  [[nodiscard]] int outputs() const { return outputs_; }
   [[nodiscard]] bool has_class_leaves() const { return class_leaves_; }
-  [[nodiscard]] int64_t bytes() const;
   [[nodiscard]] const std::vector<Root>& roots() const { return roots_; }
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] int32_t InputOf(const Step& step) const { return used_[step.test / kLanes - 1]; }
@@ -108,6 +109,7 @@ class Ensemble {
   [[nodiscard]] bool IsListed(const Step& step, double cell) const;
   [[nodiscard]] std::span<const Share> SharesOf(const Step& leaf) const;
   [[nodiscard]] Index tile_size() const { return (used_.size() + 1) * kLanes; }
+  [[nodiscard]] Index block_rows() const;
 
   // Takes each walk to its leaf. Walk i reads lane i x kStride. If kPlain, the inputs are numbers
   // without gaps.
@@ -116,6 +118,9 @@ class Ensemble {
   template <bool kPlain, typename Visit>
   void VisitLeaves(const MatchedInputs& inputs, Index first, Index count, const Context& context,
                    Visit visit) const;
+  // `plain` as for Descend.
+  [[nodiscard]] Totals Sum(const MatchedInputs& inputs, Index first, Index count, bool plain,
+                           bool variances, const Skipped* skipped, const Context& context) const;
 
   int outputs_ = 1;
   bool class_leaves_ = false;

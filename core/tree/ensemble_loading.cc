@@ -10,7 +10,9 @@
 namespace leadline::tree {
 namespace {
 
-absl::Status Damaged(const char* part) { return InvalidArgument("a tree's %s are not valid", part); }
+absl::Status Damaged(const char* part) {
+  return InvalidArgument("a tree's %s are not valid", part);
+}
 
 // The next `count` of `all`, which must be indexes below `end`. Empty if they are not.
 std::span<const int32_t> TakeIndexes(std::span<const int32_t>& all, double count, int32_t end) {
@@ -48,13 +50,16 @@ absl::StatusOr<Ensemble> Ensemble::Of(const state::Trees& state) {
   ensemble.class_leaves_ = classes > 0 && state.starts().empty();
   ensemble.outputs_ = ensemble.class_leaves_ ? classes : std::max(state.starts_size(), 1);
   int64_t nodes = 0;
+  int64_t shares = 0;
   for (const state::Tree& tree : state.trees()) {
     nodes += tree.tests_size();
+    shares += tree.shares_size();
   }
   if (nodes > kMostNodes) {
     return InvalidArgument("it has %d nodes, and the limit is %d", nodes, kMostNodes);
   }
   ReserveHugePages(ensemble.steps_, nodes);
+  ReserveHugePages(ensemble.shares_, shares);
   std::vector<uint32_t> lines(inputs.size());
   for (const state::Tree& tree : state.trees()) {
     RETURN_IF_ERROR(ensemble.Add(tree, inputs, lines));
@@ -126,11 +131,6 @@ absl::Status Ensemble::Add(const state::Tree& tree,
   }
   roots_.push_back(root);
   return next_child == tree.tests_size() ? absl::OkStatus() : Damaged("nodes");
-}
-
-int64_t Ensemble::bytes() const {
-  return roots_.size() * sizeof(Root) + steps_.size() * sizeof(Step) +
-         (used_.size() + categories_.size()) * sizeof(int32_t) + shares_.size() * sizeof(Share);
 }
 
 }  // namespace leadline::tree

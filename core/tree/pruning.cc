@@ -5,10 +5,15 @@
 #include <functional>
 #include <queue>
 
+#include "core/base/parallel.h"
 #include "core/base/status.h"
 
 namespace leadline::tree {
 namespace {
+
+// One deal of a small table into folds picks its subtree largely by luck, so there are several.
+constexpr int kEnoughHeldOut = 10'000;
+constexpr int kMostDeals = 5;
 
 // Connected splits that stand or fall together.
 struct Branch {
@@ -28,14 +33,37 @@ struct Event {
 struct FoldTree {
   Nodes nodes;
   std::vector<double> collapse_costs;
+  std::vector<int32_t> held_out;
 };
 
+// It has no nodes if the work was cancelled.
+FoldTree GrowFold(const RankedSet& data, const CartLimits& limits,
+                  const std::vector<int32_t>& fold_of, int fold, const Context& context) {
+  const TrainingSet& set = *data.set;
+  FoldTree tree;
+  std::vector<Item> items;
+  for (int32_t row = 0; row < set.rows(); ++row) {
+    if (fold_of[row] == fold) {
+      tree.held_out.push_back(row);
+    } else {
+      items.push_back({set.targets[row], set.weights[row], row});
+    }
+  }
+  tree.nodes = GrowExactTree(data, limits, items, context).value_or(Nodes());
+  tree.collapse_costs = CollapseCosts(tree.nodes);
+  // What a split gains from noise does not grow with the rows. So a leaf costs a fold the same in
+  // total impurity as it costs the whole table, and more in mean impurity.
+  for (double& cost : tree.collapse_costs) {
+    cost *= tree.nodes[0].weight / set.rows();
+  }
+  return tree;
+}
+
 // Adds an event for each split, and returns the error of the root alone.
-double AddEvents(const TrainingSet& set, const FoldTree& tree, const std::vector<int32_t>& held_out,
-                 std::vector<Event>& events) {
+double AddEvents(const TrainingSet& set, const FoldTree& tree, std::vector<Event>& events) {
   const Nodes& nodes = tree.nodes;
   std::vector<double> errors(nodes.size());
-  for (const int32_t row : held_out) {
+  for (const int32_t row : tree.held_out) {
     for (int32_t at = 0;; at = nodes[at].Child(set.matched, row)) {
       errors[at] += set.Error(row, nodes[at].value);
       if (nodes[at].is_leaf()) {
@@ -110,24 +138,19 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
                                                  const std::vector<double>& collapse_costs,
                                                  int folds, const Context& context) {
   const TrainingSet& set = *data.set;
-  const std::vector<int32_t> fold_of = set.DealFolds(folds, context);
+  const int deals = std::clamp(kEnoughHeldOut / set.rows(), 1, kMostDeals);
+  std::vector<int32_t> fold_of;
   std::vector<FoldTree> trees(folds);
   std::vector<Event> events;
   double error = 0;
-  for (int fold = 0; fold < folds; ++fold) {
-    std::vector<Item> items;
-    std::vector<int32_t> held_out;
-    for (int32_t row = 0; row < set.rows(); ++row) {
-      if (fold_of[row] == fold) {
-        held_out.push_back(row);
-      } else {
-        items.push_back({set.targets[row], set.weights[row], row});
-      }
+  for (int deal = 0; deal < deals; ++deal) {
+    fold_of = set.DealFolds(folds, context.Stream("folds", deal));
+    ParallelFor(folds,
+                [&](Index fold) { trees[fold] = GrowFold(data, limits, fold_of, fold, context); });
+    RETURN_IF_ERROR(context.Step((deal + 1.0) / deals, 0));
+    for (const FoldTree& tree : trees) {
+      error += AddEvents(set, tree, events);
     }
-    ASSIGN_OR_RETURN(trees[fold].nodes, GrowExactTree(data, limits, items, context));
-    trees[fold].collapse_costs = CollapseCosts(trees[fold].nodes);
-    error += AddEvents(set, trees[fold], held_out, events);
-    RETURN_IF_ERROR(context.Step((fold + 2.0) / (folds + 1), 0));
   }
   std::ranges::sort(events, std::greater(), &Event::cost);
   PruningPath path{.steps = Subtrees(collapse_costs), .best = {0, 0, INFINITY}, .predictions = {}};
@@ -136,7 +159,7 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
     for (; event != events.end() && event->cost > step.cost; ++event) {
       error += event->change;
     }
-    step.error = std::max(error, 0.0) / set.rows();
+    step.error = std::max(error, 0.0) / set.rows() / deals;
     path.best = step.error < path.best.error ? step : path.best;
   }
   for (FoldTree& tree : trees) {

@@ -49,9 +49,9 @@ struct Game {
 
   [[nodiscard]] double Baseline(uint32_t at) const {
     const Ensemble::Step& step = ensemble->steps()[at];
-    return step.is_leaf() ? ensemble->Value(step, output)
-                          : Share(step, 0) * Baseline(step.left) +
-                                Share(step, 1) * Baseline(step.left + 1);
+    return step.is_leaf()
+               ? ensemble->Value(step, output)
+               : Share(step, 0) * Baseline(step.left) + Share(step, 1) * Baseline(step.left + 1);
   }
 };
 

@@ -10,8 +10,8 @@
 
 namespace leadline::tree {
 
-// For one of the ensemble's sums. `values` has a column for each row of the data, and in it an entry
-// for each input column and then the baseline. It must be all zeros.
+// For one of the ensemble's sums. `values` has a column for each row of the data, and in it an
+// entry for each input column and then the baseline. It must be all zeros.
 absl::Status ShapleyValues(const state::Trees& state, const Ensemble& ensemble,
                            const MatchedInputs& inputs, int output, const Context& context,
                            MatrixView values);

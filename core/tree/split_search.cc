@@ -56,6 +56,10 @@ absl::StatusOr<RankedSet> RankedSet::Of(const TrainingSet& set, Impurity impurit
   return data;
 }
 
+int64_t RankedSet::Bytes(int64_t rows, int64_t inputs) {
+  return rows * (inputs * sizeof(uint32_t) + (3 * AvailableThreads() + 1) * sizeof(Keyed));
+}
+
 bool Split::Beats(const Split& other) const {
   return std::abs(gain - other.gain) <= kTie * gain ? margin > other.margin : gain > other.gain;
 }
@@ -116,14 +120,13 @@ void SplitSearch::SplitNumber(int input, Split& best) {
       return;
     }
     const uint32_t key = KeyOf(order[cut.rows - 1]);
-    const Split split{
-        .input = input,
-        .gain = cut.gain,
-        .margin = static_cast<double>((KeyOf(order[cut.rows]) - key) << shift) /
-                  data_.distinct[input],
-        .highest_left = low + ((key + 1) << shift) - 1,
-        .saw_gaps = gaps > 0,
-        .gaps_right = gaps_right};
+    const Split split{.input = input,
+                      .gain = cut.gain,
+                      .margin = static_cast<double>((KeyOf(order[cut.rows]) - key) << shift) /
+                                data_.distinct[input],
+                      .highest_left = low + ((key + 1) << shift) - 1,
+                      .saw_gaps = gaps > 0,
+                      .gaps_right = gaps_right};
     if (split.Beats(best)) {
       best = split;
     }

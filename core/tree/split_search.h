@@ -25,6 +25,8 @@ struct RankedSet {
 
   static absl::StatusOr<RankedSet> Of(const TrainingSet& set, Impurity impurity,
                                       const Context& context);
+  // With what ranking and searching take on each thread.
+  static int64_t Bytes(int64_t rows, int64_t inputs);
 };
 
 struct Split {

@@ -11,11 +11,14 @@
 namespace leadline::tree {
 namespace {
 
-// Of an input with more categories than the first, those with fewer rows than the second are pooled.
+// Of an input with more categories than the first, those with fewer rows than the second are
+// pooled.
 constexpr int kFewCategories = 32;
 constexpr int kRareRows = 5;
 // As a share of the heaviest. It keeps products of weights clear of underflow, even in floats.
 constexpr double kLightestWeight = 1e-30;
+// Of the unit, so that its reciprocal is finite.
+constexpr int kLeastExponent = -900;
 
 std::vector<double> MeanOneWeights(std::span<const double> given) {
   Eigen::ArrayXd weights = Eigen::ArrayXd::Map(given.data(), given.size());
@@ -84,14 +87,18 @@ absl::StatusOr<TrainingSet> TrainingSet::Of(const TrainingData& data) {
                                          Quoted(values.schema->name()), groups.size() - 1, pooled));
     }
   }
+  set.target = data.target;
   set.classes = data.classes();
+  if (set.classes == 1) {
+    warnings.emplace_back("the target has only one class, which is always predicted");
+  }
   if (set.classes > 0) {
     set.targets.assign(data.labels.begin(), data.labels.end());
   } else {
     RETURN_IF_ERROR(CheckMagnitudes(*data.targets[0]));
     set.targets = data.targets[0]->numbers;
     auto targets = Vector::Map(set.targets.data(), set.rows());
-    set.unit = std::ldexp(1.0, std::ilogb(Spread::Of(targets).scale));
+    set.unit = std::ldexp(1.0, std::max(std::ilogb(Spread::Of(targets).scale), kLeastExponent));
     targets /= set.unit;
   }
   set.weighted = !data.weights.empty();
@@ -109,10 +116,10 @@ double TrainingSet::Error(int row, double predicted) const {
   return weights[row] * (classes > 0 ? difference != 0 : difference * difference);
 }
 
-std::vector<int32_t> TrainingSet::DealFolds(int folds, const Context& context) const {
+std::vector<int32_t> TrainingSet::DealFolds(int folds, Random random) const {
   std::vector<int32_t> order(rows());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::shuffle(order, context.Stream("folds").engine());
+  std::ranges::shuffle(order, random.engine());
   // Each class is dealt on from where the one before it ends.
   std::vector<int32_t> next(std::max(classes, 1) + 1);
   const auto label = [&](int32_t row) { return classes > 0 ? static_cast<int>(targets[row]) : 0; };

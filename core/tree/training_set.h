@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -17,7 +18,8 @@ inline constexpr int kMostGroups = 256;
 using GroupSet = std::bitset<kMostGroups>;
 
 // The categories of an input, a gap among them, as the groups that a split can tell apart. Where
-// there are many, the rare ones are pooled: a tree could otherwise learn a column of names by heart.
+// there are many, the rare ones are pooled: a tree could otherwise learn a column of names by
+// heart.
 struct Groups {
   static constexpr int kPool = 0;
 
@@ -40,6 +42,7 @@ struct TrainingSet {
   MatchedInputs matched;
   // For each input; empty for a number.
   std::vector<Groups> groups{};
+  v1::ColumnSchema target{};
   int classes = 0;
   // A class's index, or a number in `unit`s. That is a power of two near their deviation.
   std::vector<double> targets{};
@@ -59,8 +62,13 @@ struct TrainingSet {
   [[nodiscard]] int InputsIn(double share) const;
   // The squared error of predicting that for the row, or 1 for a wrong class; times its weight.
   [[nodiscard]] double Error(int row, double predicted) const;
+  // What a report makes of a mean of those errors.
+  [[nodiscard]] std::string score_name() const { return classes > 0 ? "accuracy" : "rmse"; }
+  [[nodiscard]] double Score(double error) const {
+    return classes > 0 ? 1 - error : unit * std::sqrt(error);
+  }
   // Each row's fold, at random, with every class spread evenly.
-  [[nodiscard]] std::vector<int32_t> DealFolds(int folds, const Context& context) const;
+  [[nodiscard]] std::vector<int32_t> DealFolds(int folds, Random random) const;
 };
 
 // For each input, the index of the column that it is, or is one value of.
