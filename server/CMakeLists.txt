@@ -6,7 +6,7 @@ find_package(CLI11 CONFIG REQUIRED)
 leadline_protos(leadline_stored_proto ROOT ${CMAKE_CURRENT_SOURCE_DIR} IMPORT_ROOT ${PROJECT_SOURCE_DIR})
 target_link_libraries(leadline_stored_proto PUBLIC leadline_proto)
 
-leadline_sources(sources campaigns datasets jobs registry runtime store)
+leadline_sources(sources analysis campaigns datasets jobs registry runtime store)
 add_library(leadline_backend STATIC ${sources} backend.cc)
 target_link_libraries(leadline_backend PUBLIC leadline_core leadline_stored_proto
                       PRIVATE absl::cleanup SQLite::SQLite3 spdlog::spdlog)

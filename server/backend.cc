@@ -24,6 +24,7 @@ Backend::Backend(Store& store, const Settings& settings, const Clock& clock)
       datasets(store, machine, clock),
       registry(store, machine, clock, settings.model_cache_bytes),
       inference(registry, datasets, machine),
-      jobs(store, datasets, registry, machine, clock) {}
+      jobs(store, datasets, registry, machine, clock),
+      analyses(store, datasets, registry, jobs, machine, clock) {}
 
 }  // namespace leadline::server

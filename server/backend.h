@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/analysis/analyses.h"
 #include "server/campaigns/campaigns.h"
 #include "server/datasets/datasets.h"
 #include "server/jobs/jobs.h"
@@ -19,6 +20,7 @@ struct Backend {
   Registry registry;
   Inference inference;
   Jobs jobs;
+  Analyses analyses;
 };
 
 }  // namespace leadline::server

@@ -47,6 +47,8 @@ void AddTrialCommands(Command& campaign);
 void AddFindingCommands(Command& campaign);
 void AddFitCommand(Command& leadline);
 void AddMinimizeCommand(Command& leadline);
+void AddValidationCommands(Command& leadline);
+void AddStudyCommands(Command& leadline);
 void AddJobCommands(Command& leadline);
 void AddModelCommands(Command& leadline);
 void AddDatasetCommands(Command& leadline);

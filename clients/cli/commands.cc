@@ -148,6 +148,8 @@ void AddCommands(CLI::App& app) {
   AddFitCommand(leadline);
   AddModelCommands(leadline);
   AddMinimizeCommand(leadline);
+  AddValidationCommands(leadline);
+  AddStudyCommands(leadline);
   AddJobCommands(leadline);
   AddDatasetCommands(leadline);
 }

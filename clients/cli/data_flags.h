@@ -57,10 +57,23 @@ class DataFlags {
   explicit DataFlags(Command& command);
 
   [[nodiscard]] bool given() const { return path_ || dataset_; }
+  [[nodiscard]] const FormatFlags& format() const { return format_; }
 
   // Calls `use` with `data` filled in. A large file is uploaded for that long.
   absl::Status With(Connection& server, v1::Data& data,
                     const std::function<absl::Status()>& use) const;
+
+  // Makes a unary call in that way. `data` is part of `request`.
+  template <typename Reply>
+  absl::StatusOr<Reply> Call(Connection& server, const std::string& method,
+                             google::protobuf::Message& request, v1::Data& data) const {
+    Reply reply;
+    RETURN_IF_ERROR(With(server, data, [&]() -> absl::Status {
+      ASSIGN_OR_RETURN(reply, server.Call<Reply>(method, request));
+      return absl::OkStatus();
+    }));
+    return reply;
+  }
 
  private:
   const std::optional<std::string>& path_;

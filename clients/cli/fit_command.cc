@@ -2,12 +2,9 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
-#include "clients/cli/data_flags.h"
-#include "clients/cli/job_commands.h"
 #include "clients/cli/option_flags.h"
-#include "clients/cli/output.h"
+#include "clients/cli/spec_flags.h"
 #include "google/protobuf/descriptor.h"
-#include "leadline/v1/job.pb.h"
 
 namespace leadline::cli {
 namespace {
@@ -36,40 +33,16 @@ void AddAlgorithm(Command& fit, const MethodDescriptor* method, const FieldDescr
   const std::string service(method->service()->name());
   Command command = fit.Add(word, "Fit with " + service,
                             "fit " + word + " concrete.csv --target strength --name concrete");
-  const auto& targets = command.List("--target", "A column to predict");
-  const auto& features = command.List("--feature", "An input column; by default, all the others");
-  const auto& weights = command.Text("--weights", "A column that says how much each row counts");
-  const auto& task = command.Text("--task", "regression or classification; by default, by type");
-  const auto& name = command.Text("--name", "The model gains a version; without it, it expires");
-  const auto& seed = command.Integer("--seed", "The same seed gives the same model", 0);
-  const auto& detach = command.Switch("--no-wait", "Print the job's id, and leave it running");
+  const SpecFlags shared(command);
   const OptionFlags flags(command, *algorithm->message_type());
-  const DataFlags data(command);
-  command.Run([&, method, algorithm, service, flags, data](Connection& server) -> absl::Status {
+  command.Run([method, algorithm, service, flags, shared](Connection& server) -> absl::Status {
     auto* factory = google::protobuf::MessageFactory::generated_factory();
     const std::unique_ptr<Message> request(factory->GetPrototype(method->input_type())->New());
     const auto* fields = request->GetReflection();
     RETURN_IF_ERROR(flags.Fill(*fields->MutableMessage(request.get(), algorithm)));
     auto& spec = dynamic_cast<v1::FitSpec&>(
         *fields->MutableMessage(request.get(), method->input_type()->FindFieldByName("spec")));
-    spec.set_name(name.value_or(""));
-    spec.mutable_targets()->Add(targets.begin(), targets.end());
-    spec.mutable_features()->Add(features.begin(), features.end());
-    spec.set_weights(weights.value_or(""));
-    spec.set_task(task.value_or(""));
-    spec.set_seed(seed.value_or(0));
-    spec.set_wait_seconds(0);
-    spec.set_request_id(NewRequestId());
-    v1::FitResponse started;
-    RETURN_IF_ERROR(data.With(server, *spec.mutable_data(), [&]() -> absl::Status {
-      ASSIGN_OR_RETURN(started, server.Call<v1::FitResponse>(service + "/Fit", *request));
-      return absl::OkStatus();
-    }));
-    if (detach) {
-      Print(started.job().id());
-      return absl::OkStatus();
-    }
-    return AwaitJob(server, started.job().id(), OnInterrupt::kCancel);
+    return shared.RunJob(server, service + "/Fit", *request, spec);
   });
 }
 

@@ -11,6 +11,7 @@
 #include "clients/cli/command.h"
 #include "clients/cli/model_commands.h"
 #include "clients/cli/output.h"
+#include "clients/cli/validation_commands.h"
 #include "leadline/v1/job.pb.h"
 
 namespace leadline::cli {
@@ -84,20 +85,28 @@ absl::Status AwaitJob(Connection& server, const std::string& id, OnInterrupt on_
   if (job.state() != v1::JOB_STATE_SUCCEEDED) {
     return {static_cast<absl::StatusCode>(job.error_code()), job.error_message()};
   }
-  PrintModel(job.model());
+  if (job.algorithm() != "cross_validation") {
+    PrintModel(job.model());
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(PrintComparison(server, id));
+  if (job.has_model()) {
+    Warn(job.model().report().warnings());
+    Remark("stored as " + Reference(job.model()));
+  }
   return absl::OkStatus();
 }
 
 void AddJobCommands(Command& leadline) {
-  Command jobs = leadline.Add("jobs", "List, wait for and cancel fits", "jobs");
+  Command jobs = leadline.Add("jobs", "List, wait for and cancel jobs", "jobs");
   jobs.Run(ListJobs);
 
-  Command wait = jobs.Add("wait", "Wait for a fit, and show its model", "jobs wait ID");
+  Command wait = jobs.Add("wait", "Wait for a job, and show its result", "jobs wait ID");
   wait.Run([&id = wait.Required("id", "The job")](Connection& server) {
     return AwaitJob(server, id, OnInterrupt::kLeaveRunning);
   });
 
-  Command cancel = jobs.Add("cancel", "Stop a fit", "jobs cancel ID");
+  Command cancel = jobs.Add("cancel", "Stop a job", "jobs cancel ID");
   cancel.Run([&id = cancel.Required("id", "The job")](Connection& server) -> absl::Status {
     ASSIGN_OR_RETURN(const v1::Job job, Cancel(server, id));
     Print(job.id() + " " + StateText(job));

@@ -8,7 +8,7 @@ namespace leadline::cli {
 
 enum class OnInterrupt { kLeaveRunning, kCancel };
 
-// Shows a job's progress on a terminal until it ends, then prints its model or returns its error.
+// Shows a job's progress on a terminal until it ends, then prints its result or returns its error.
 absl::Status AwaitJob(Connection& server, const std::string& id, OnInterrupt on_interrupt);
 
 }  // namespace leadline::cli

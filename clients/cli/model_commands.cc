@@ -15,12 +15,6 @@
 namespace leadline::cli {
 namespace {
 
-constexpr const char* kReferenceHelp = "NAME for the latest version, NAME@3 or NAME@ALIAS";
-
-std::string Reference(const v1::ModelVersion& model) {
-  return absl::StrFormat("%s@%d", model.name(), model.version());
-}
-
 std::vector<std::string> TableNames(const v1::Report& report) {
   std::vector<std::string> names;
   for (const auto& entry : report.tables()) {
@@ -79,9 +73,7 @@ absl::Status PrintAnswer(Connection& server, const std::string& method, const Re
     runs.push_back(&(reply.*table_of)());
     warnings.insert(reply.warnings().begin(), reply.warnings().end());
   }
-  for (const std::string& warning : warnings) {
-    Remark("warning: " + warning);
-  }
+  Warn(warnings);
   return PrintCsv(runs);
 }
 
@@ -234,6 +226,10 @@ void AddDelete(Command& models) {
 
 }  // namespace
 
+std::string Reference(const v1::ModelVersion& model) {
+  return absl::StrFormat("%s@%d", model.name(), model.version());
+}
+
 void PrintModel(const v1::ModelVersion& model) {
   const v1::Report& report = model.report();
   Print(absl::StrFormat("%s: %s on %d rows", Reference(model), model.algorithm(), model.rows()));
@@ -252,9 +248,7 @@ void PrintModel(const v1::ModelVersion& model) {
   for (const std::string& name : TableNames(report)) {
     Print(absl::StrFormat("  see also: leadline models table %s %s", Reference(model), name));
   }
-  for (const std::string& warning : report.warnings()) {
-    Remark("warning: " + warning);
-  }
+  Warn(report.warnings());
 }
 
 void AddModelCommands(Command& leadline) {

@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "google/protobuf/text_format.h"
+#include "core/model/options.h"
 #include "leadline/v1/option.pb.h"
 
 namespace leadline::cli {
@@ -30,16 +30,7 @@ absl::Status SetOption(const FieldDescriptor& option, const std::vector<std::str
     return InvalidArgument("%s is given %d times; give it once", FlagName(option), texts.size());
   }
   for (const std::string& text : texts) {
-    if (option.type() != FieldDescriptor::TYPE_STRING) {
-      if (!google::protobuf::TextFormat::ParseFieldValueFromString(text, &option, &options)) {
-        return InvalidArgument("%s: %s is not of type %s", FlagName(option), Quoted(text),
-                               option.type_name());
-      }
-    } else if (option.is_repeated()) {
-      options.GetReflection()->AddString(&options, &option, text);
-    } else {
-      options.GetReflection()->SetString(&options, &option, text);
-    }
+    RETURN_IF_ERROR(Within(FlagName(option), ParseOption(option, text, options)));
   }
   return absl::OkStatus();
 }

@@ -15,6 +15,13 @@ void Print(const std::string& line);
 void Remark(const std::string& line);
 void PrintAligned(const std::vector<std::vector<std::string>>& rows);
 
+template <typename Texts>
+void Warn(const Texts& warnings) {
+  for (const std::string& warning : warnings) {
+    Remark("warning: " + warning);
+  }
+}
+
 absl::Status PrintJson(const google::protobuf::Message& message);
 
 // The column of that name, which is added if it is new.

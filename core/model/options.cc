@@ -67,16 +67,12 @@ absl::Status Resolve(Message& options, const FieldDescriptor* field) {
   if (!field->has_presence()) {
     return absl::InternalError("it is not declared as optional");
   }
-  const auto& values = *options.GetReflection();
   const std::string& fallback = RuleOf(field).default_value();
-  if (!values.HasField(options, field)) {
+  if (!options.GetReflection()->HasField(options, field)) {
     if (fallback.empty()) {
       return absl::OkStatus();
     }
-    if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-      values.SetString(&options, field, fallback);
-    } else if (!google::protobuf::TextFormat::ParseFieldValueFromString(fallback, field,
-                                                                        &options)) {
+    if (!ParseOption(*field, fallback, options).ok()) {
       return absl::InternalError("its declared default is not of its type");
     }
   }
@@ -84,6 +80,19 @@ absl::Status Resolve(Message& options, const FieldDescriptor* field) {
 }
 
 }  // namespace
+
+absl::Status ParseOption(const FieldDescriptor& option, const std::string& text, Message& options) {
+  if (option.type() != FieldDescriptor::TYPE_STRING) {
+    if (!google::protobuf::TextFormat::ParseFieldValueFromString(text, &option, &options)) {
+      return InvalidArgument("%s is not of type %s", Quoted(text), option.type_name());
+    }
+  } else if (option.is_repeated()) {
+    options.GetReflection()->AddString(&options, &option, text);
+  } else {
+    options.GetReflection()->SetString(&options, &option, text);
+  }
+  return absl::OkStatus();
+}
 
 absl::Status ResolveOptions(Message& options) {
   if (const auto& unknown = options.GetReflection()->GetUnknownFields(options); !unknown.empty()) {

@@ -13,6 +13,10 @@ namespace leadline {
 // Fills in each default, and refuses a value that breaks its rule, by name.
 absl::Status ResolveOptions(google::protobuf::Message& options);
 
+// Sets an option, or adds to a repeated one, from its value as the command line would spell it.
+absl::Status ParseOption(const google::protobuf::FieldDescriptor& option, const std::string& text,
+                         google::protobuf::Message& options);
+
 // An option that is set to the name of a column, which is then not a feature.
 struct ColumnOption {
   std::string option;

@@ -98,13 +98,20 @@ absl::StatusOr<Answer> AnswerOf(Reply reply) {
 
 }  // namespace
 
-absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
-                               const std::vector<std::string>& outputs, const Context& context) {
+absl::StatusOr<Reply> PredictIndexes(const Model& model, const Table& table,
+                                     const std::vector<std::string>& outputs,
+                                     const Context& context) {
   Reply reply;
   ASSIGN_OR_RETURN(reply.columns, PredictionOutline(model, table.rows(), outputs));
   RETURN_IF_ERROR(Bytes(reply.columns, table.rows()).status());
   RETURN_IF_ERROR(model.Predict(table, context, reply));
   RETURN_IF_ERROR(CheckFinite(reply));
+  return reply;
+}
+
+absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
+                               const std::vector<std::string>& outputs, const Context& context) {
+  ASSIGN_OR_RETURN(Reply reply, PredictIndexes(model, table, outputs, context));
   for (Column& column : reply.columns) {
     if (column.name == kPrediction && !model.schema().classes().empty()) {
       column = ClassesOf(std::move(column), model.schema());

@@ -26,6 +26,11 @@ absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
                                const std::vector<std::string>& outputs,
                                const Context& context = {});
 
+// The same as columns, with each class left as its index.
+absl::StatusOr<Reply> PredictIndexes(const Model& model, const Table& table,
+                                     const std::vector<std::string>& outputs,
+                                     const Context& context = {});
+
 // The context's seed decides the draws. A count of 0 means 1. A model with no target takes an
 // empty table. A tensor cannot hold text, so classes that are texts are drawn as indexes.
 absl::StatusOr<Answer> Sample(const Model& model, const Table& table, Draws draws,

@@ -44,22 +44,6 @@ class Roles {
   absl::flat_hash_map<const Column*, std::string> roles_;
 };
 
-absl::Status CheckWeights(const Column& weights) {
-  if (weights.type != v1::COLUMN_TYPE_NUMBER || weights.width() != 1) {
-    return InvalidArgument("column %s must hold one number in each row", Quoted(weights.name));
-  }
-  const auto bad = std::ranges::find_if_not(weights.numbers, [](double weight) {
-    return weight == 0 || (weight >= 1 / kLargestWeight && weight <= kLargestWeight);
-  });
-  if (bad != weights.numbers.end()) {
-    return InvalidArgument("column %s, row %d: %s is no weight; give 0, or from %g to %g",
-                           Quoted(weights.name), bad - weights.numbers.begin() + 1,
-                           std::isnan(*bad) ? "a gap" : NumberText(*bad), 1 / kLargestWeight,
-                           kLargestWeight);
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<TrainingData> FindColumns(const Table& table, const v1::FitSpec& spec,
                                          const google::protobuf::Message& options) {
   if (table.rows() == 0) {
@@ -145,6 +129,22 @@ absl::StatusOr<bool> Classifies(const Algorithm& algorithm, const std::string& t
 }
 
 }  // namespace
+
+absl::Status CheckWeights(const Column& weights) {
+  if (weights.type != v1::COLUMN_TYPE_NUMBER || weights.width() != 1) {
+    return InvalidArgument("column %s must hold one number in each row", Quoted(weights.name));
+  }
+  const auto bad = std::ranges::find_if_not(weights.numbers, [](double weight) {
+    return weight == 0 || (weight >= 1 / kLargestWeight && weight <= kLargestWeight);
+  });
+  if (bad != weights.numbers.end()) {
+    return InvalidArgument("column %s, row %d: %s is no weight; give 0, or from %g to %g",
+                           Quoted(weights.name), bad - weights.numbers.begin() + 1,
+                           std::isnan(*bad) ? "a gap" : NumberText(*bad), 1 / kLargestWeight,
+                           kLargestWeight);
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<TrainingData> AssignRoles(const Algorithm& algorithm,
                                          const google::protobuf::Message& options,

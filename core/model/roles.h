@@ -17,6 +17,9 @@ absl::StatusOr<TrainingData> AssignRoles(const Algorithm& algorithm,
                                          const google::protobuf::Message& options,
                                          const v1::FitSpec& spec, const Table& table);
 
+// Fails, naming the row, unless the column can say how much each row counts.
+absl::Status CheckWeights(const Column& weights);
+
 // The rows that teach something: all but those of weight 0, and those with a gap in a sole target.
 std::vector<int64_t> UsableRows(const TrainingData& data);
 

@@ -2,12 +2,10 @@
 
 #include <cmath>
 
-#include "core/catalog/catalog.h"
-#include "core/model/fit_plan.h"
+#include "server/jobs/work.h"
 #include "server/runtime/names.h"
 #include "server/store/paging.h"
 #include "server/store/receipt.h"
-#include "server/store/records.pb.h"
 
 namespace leadline::server {
 namespace {
@@ -15,23 +13,6 @@ namespace {
 using google::protobuf::Message;
 
 constexpr size_t kMostQueued = 1000;
-
-const v1::FitSpec& SpecOf(const Message& request) {
-  return static_cast<const v1::FitSpec&>(request.GetReflection()->GetMessage(
-      request, request.GetDescriptor()->FindFieldByName("spec")));
-}
-
-// The field of the `algorithm` oneof that is set. A family of one needs none set.
-absl::StatusOr<const google::protobuf::FieldDescriptor*> AlgorithmField(const Message& request) {
-  const auto* choices = request.GetDescriptor()->FindOneofByName("algorithm");
-  if (const auto* field = request.GetReflection()->GetOneofFieldDescriptor(request, choices)) {
-    return field;
-  }
-  if (choices->field_count() == 1) {
-    return choices->field(0);
-  }
-  return InvalidArgument("algorithm is not set; set one, such as %s", choices->field(0)->name());
-}
 
 // How long the caller waits is no part of what it asks for, and may differ in a retry.
 Receipt ReceiptOf(const Message& request) {
@@ -81,30 +62,20 @@ absl::StatusOr<v1::FitResponse> Jobs::Submit(const Message& request, const Cance
     return absl::ResourceExhaustedError(
         absl::StrFormat("%d jobs are queued already; wait for some, or cancel them", kMostQueued));
   }
-  ASSIGN_OR_RETURN(const auto* field, AlgorithmField(request));
-  ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(field->name()));
-  const Message& options = request.GetReflection()->GetMessage(request, field);
   ASSIGN_OR_RETURN(Source source, datasets_.Open(spec.data(), cancelled));
-  ASSIGN_OR_RETURN(const FitPlan plan, FitPlan::Of(*algorithm, options, spec, source.table));
-
+  v1::FitResponse response;
+  v1::Job& job = *response.mutable_job();
   stored::Task task;
-  task.set_memory_bytes(plan.memory() + source.table->bytes());
+  RETURN_IF_ERROR(Prepare(request, source.table, cancelled, job, task));
   RETURN_IF_ERROR(machine_.CheckMemory("the fit", task.memory_bytes()));
-  *task.mutable_spec() = spec;
-  task.mutable_spec()->clear_data();
-  task.mutable_options()->PackFrom(options);
   task.mutable_notes()->Add(source.notes.begin(), source.notes.end());
   if (source.blob.empty()) {
     ASSIGN_OR_RETURN(source.blob, datasets_.Save(source.table));
   }
 
-  v1::FitResponse response;
-  v1::Job& job = *response.mutable_job();
   job.set_created_at(clock_());
   job.set_id(NewJobId(job.created_at()));
   job.set_state(v1::JOB_STATE_QUEUED);
-  job.set_algorithm(algorithm->name);
-  job.set_model_name(spec.name().empty() ? ScratchName() : spec.name());
   const auto store = [&](Batch& batch) {
     batch.writes.push_back({{kJobKind, job.id()}, job.SerializeAsString()});
     batch.writes.push_back({{kTaskKind, job.id()}, task.SerializeAsString(), 1, source.blob});

@@ -14,7 +14,8 @@ class Jobs {
   // Also ends every wait for a job.
   void Stop() { runner_.Stop(); }
 
-  // `request` is any family's Fit request, as job.proto describes them.
+  // `request` is any family's Fit request, as job.proto describes them, or a
+  // CrossValidateRequest.
   absl::StatusOr<v1::FitResponse> Fit(const google::protobuf::Message& request,
                                       const Cancelled& cancelled);
   absl::StatusOr<v1::Job> Get(const v1::GetJobRequest& request, const Cancelled& cancelled);

@@ -3,11 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "absl/strings/escaping.h"
-#include "core/catalog/catalog.h"
-#include "core/model/fit_plan.h"
+#include "server/jobs/work.h"
 #include "server/runtime/exceptions.h"
 #include "server/store/records.h"
-#include "server/store/records.pb.h"
 
 namespace leadline::server {
 namespace {
@@ -24,21 +22,6 @@ absl::Status Begin(v1::Job& job, Batch& /*batch*/) {
   job.set_state(v1::JOB_STATE_RUNNING);
   job.set_attempts(job.attempts() + 1);
   return absl::OkStatus();
-}
-
-absl::StatusOr<FitResult> Fit(const v1::Job& job, const stored::Task& task,
-                              std::shared_ptr<const Table> table, const Context& context) {
-  ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(job.algorithm()));
-  const std::unique_ptr<google::protobuf::Message> options(algorithm->learner->options().New());
-  if (!task.options().UnpackTo(options.get())) {
-    return Damaged({kTaskKind, job.id()});
-  }
-  ASSIGN_OR_RETURN(const FitPlan plan,
-                   FitPlan::Of(*algorithm, *options, task.spec(), std::move(table)));
-  ASSIGN_OR_RETURN(FitResult result, plan.Run(context));
-  result.version.set_name(job.model_name());
-  result.version.mutable_report()->mutable_warnings()->MergeFrom(task.notes());
-  return result;
 }
 
 }  // namespace
@@ -125,22 +108,32 @@ absl::Status Runner::Run(const std::string& id, const Cancelled& cancelled, bool
   const Context context = {
       .cancelled = cancelled,
       .on_progress = [&](double fraction, double loss) { board_.SetProgress(id, fraction, loss); }};
-  FitResult fitted;
+  Outcome outcome;
   RETURN_IF_ERROR(machine_.RunLong([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(fitted, Fit(job, task, table, context));
+    ASSIGN_OR_RETURN(outcome, Perform(job, task, table, context));
     return absl::OkStatus();
   }));
 
-  ASSIGN_OR_RETURN(const std::string blob, registry_.Save(fitted.model->Save(), fitted.version));
+  std::optional<FitResult>& fitted = outcome.fitted;
+  std::string blob;
+  if (fitted) {
+    ASSIGN_OR_RETURN(blob, registry_.Save(fitted->model->Save(), fitted->version));
+  }
   const auto succeed = [&](v1::Job& running, Batch& batch) -> absl::Status {
     running.set_state(v1::JOB_STATE_SUCCEEDED);
     running.set_progress(1);
-    ASSIGN_OR_RETURN(*running.mutable_model(), registry_.AddVersion(fitted.version, blob, batch));
+    if (outcome.comparison) {
+      batch.writes.push_back({{kComparisonKind, id}, *outcome.comparison});
+    }
+    if (fitted) {
+      ASSIGN_OR_RETURN(*running.mutable_model(),
+                       registry_.AddVersion(fitted->version, blob, batch));
+    }
     return absl::OkStatus();
   };
   ASSIGN_OR_RETURN(const v1::Job ended, board_.Change(id, succeed));
   if (ended.has_model()) {
-    registry_.Keep(ended.model(), fitted.model);
+    registry_.Keep(ended.model(), fitted->model);
     spdlog::info("job {} fitted {}@{}", id, ended.model_name(), ended.model().version());
   }
   return absl::OkStatus();

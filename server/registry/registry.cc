@@ -1,6 +1,7 @@
 #include "server/registry/registry.h"
 
 #include "absl/strings/numbers.h"
+#include "core/analysis/recalibrated_model.h"
 #include "core/catalog/catalog.h"
 #include "server/registry/model_file.h"
 #include "server/registry/versions.h"
@@ -199,14 +200,14 @@ absl::StatusOr<std::shared_ptr<const Model>> Registry::Restore(const v1::ModelVe
                                                                const Cancelled& cancelled) {
   constexpr int64_t kMostQuickBytes = int64_t{16} << 20U;
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(version.algorithm()));
-  ASSIGN_OR_RETURN(const int64_t bytes, algorithm->learner->EstimateLoad(state));
+  ASSIGN_OR_RETURN(const int64_t bytes, analysis::EstimateLoad(*algorithm->learner, state));
   ASSIGN_OR_RETURN(const Gate::Pass memory,
                    machine_.Reserve("loading the model", bytes, cancelled));
   const bool quick = bytes <= kMostQuickBytes;
   ASSIGN_OR_RETURN(const Gate::Pass pass, (quick ? quick_loads_ : long_loads_).Enter(cancelled));
   std::shared_ptr<const Model> model;
   const auto work = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(model, algorithm->learner->Load(state, {.cancelled = cancelled}));
+    ASSIGN_OR_RETURN(model, analysis::Load(*algorithm->learner, state, {.cancelled = cancelled}));
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(quick ? machine_.RunUrgent(work) : machine_.RunLong(work));

@@ -32,6 +32,7 @@ class GrpcListener final : public Listener {
     AddCampaignService(backend, calls_, services_);
     AddModelServices(backend, calls_, services_);
     AddFamilyServices(backend, calls_, services_);
+    AddAnalysisService(backend, calls_, services_);
     AddOptimizerService(backend, calls_, services_);
   }
 

@@ -18,6 +18,7 @@ using Services = std::vector<std::unique_ptr<grpc::Service>>;
 void AddCampaignService(Backend& backend, Calls& calls, Services& services);
 // Datasets, jobs and the registry.
 void AddModelServices(Backend& backend, Calls& calls, Services& services);
+void AddAnalysisService(Backend& backend, Calls& calls, Services& services);
 void AddOptimizerService(Backend& backend, Calls& calls, Services& services);
 // One service for each family of algorithms.
 void AddFamilyServices(Backend& backend, Calls& calls, Services& services);

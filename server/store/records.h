@@ -18,6 +18,7 @@ inline constexpr const char* kModelKind = "model";
 inline constexpr const char* kVersionKind = "version";
 inline constexpr const char* kJobKind = "job";
 inline constexpr const char* kTaskKind = "task";
+inline constexpr const char* kComparisonKind = "comparison";
 inline constexpr const char* kRequestKind = "request";
 
 inline absl::Status Damaged(const Key& key) {

@@ -13,7 +13,7 @@ from server_process import BUILD, ROOT
 RUNNABLE = ["README.md", "docs/campaigns.md", "docs/cli.md", "docs/python.md"]
 RUNNABLE += ["docs/gp.md", "docs/spreadsheet-guide.md"]
 RUNNABLE += [f"docs/{page}.md" for page in ("linear", "optimizers", "distributions")]
-RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md"]
+RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysis.md"]
 
 
 def blocks(text, opening):

@@ -2,8 +2,8 @@
 
 #include "server/campaigns/campaigns.h"
 #include "tests/server/scratch_store.h"
-#include "tests/server/text_proto.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/text_proto.h"
 
 namespace leadline::server {
 

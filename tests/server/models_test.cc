@@ -6,8 +6,8 @@
 #include "server/backend.h"
 #include "server/store/records.h"
 #include "tests/server/scratch_store.h"
-#include "tests/server/text_proto.h"
 #include "tests/support/status_matchers.h"
+#include "tests/support/text_proto.h"
 
 namespace leadline::server {
 namespace {

@@ -21,9 +21,9 @@ from speed.method import Bench
 
 # Each is a module here with a function `run(bench)`.
 ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
-ROWS += ["linear", "distribution", "pca", "clusters", "trees"]
+ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
-PEERS += ["xgboost-cpu", "lightgbm", "ydf"]
+PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap"]
 
 
 def describe_machine() -> str:

@@ -28,6 +28,7 @@ from leadline.lab import Lab, connect
 from leadline.models import FitReport, Model
 from leadline.optimizers import Minimum
 from leadline.parameters import Choice, Range
+from leadline.studies import Audit, Evaluation, Importance, Sensitivity, Shapley
 from leadline.trials import (
     Amendment,
     Batch,
@@ -38,25 +39,32 @@ from leadline.trials import (
     Trial,
     Trials,
 )
+from leadline.validation import Candidate, Comparison, Fold, Split
 
 __all__ = [
     "Added",
     "Algorithm",
     "Amendment",
+    "Audit",
     "Batch",
     "Best",
     "Campaign",
     "Cancelled",
+    "Candidate",
     "Choice",
     "Column",
+    "Comparison",
     "Conflict",
     "Dataset",
+    "Evaluation",
     "Exhausted",
     "Expectation",
     "Experiment",
     "File",
     "Finished",
     "FitReport",
+    "Fold",
+    "Importance",
     "InvalidArgument",
     "Job",
     "Lab",
@@ -73,6 +81,9 @@ __all__ = [
     "Reading",
     "Report",
     "ResourceExhausted",
+    "Sensitivity",
+    "Shapley",
+    "Split",
     "Status",
     "Suggestion",
     "Trial",

@@ -102,7 +102,8 @@ def select(table: Any, names: Sequence[str]) -> dict[str, Any]:
     if _is_pandas(table, "Series") and all(name in table.index for name in names):
         table = table.to_dict()  # One row of a DataFrame.
     given = named(table, names)
-    return {name: given[name] for name in names} if given.keys() >= set(names) else given
+    wanted = set(names)
+    return {k: given[k] for k in given if k in wanted} if given.keys() >= wanted else given
 
 
 def _from_mapping(table: Mapping[Any, Any]) -> dict[str, Any]:

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from leadline import _columns, _progress, _tables, files
 from leadline._columns import Columns
 from leadline._times import moment
 from leadline._transport import CHUNK_BYTES, Transport, new_request_id
-from leadline.errors import LeadlineWarning
+from leadline.errors import InvalidArgument, LeadlineWarning
 from leadline.files import File
 from leadline.v1 import dataset_pb2 as pb
 from leadline.v1 import table_pb2
@@ -77,6 +79,39 @@ def chunks(stream: BinaryIO, label: str, progress: bool | None) -> Iterator[byte
 def prepare(table: TableLike, names: Sequence[str] = ()) -> Columns | File:
     """`names` are for the columns of an array."""
     return files.as_file(table) or _columns.typed(_columns.named(table, names))
+
+
+def join_columns(
+    source: Columns | File | Dataset, y: Any, names: list[str], role: str
+) -> list[str]:
+    """Adds `y` to the columns of `source`, and returns the names that it has there."""
+    if not isinstance(source, dict) or isinstance(y, str):
+        keyword = "target" if role == "y" else role
+        raise InvalidArgument(
+            f"{role} takes values for a table in memory; name a column in {keyword}="
+        )
+    labelled = (
+        hasattr(y, "columns") or isinstance(y, dict) or isinstance(getattr(y, "name", 0), str)
+    )
+    if not names and not labelled:
+        names = ["y"] if np.ndim(y) == 1 else [f"y{i}" for i in range(np.shape(y)[1])]
+    targets = _columns.typed(_columns.named(y, names))
+    if clash := targets.keys() & source.keys():
+        raise InvalidArgument(f"the table and {role} both have a column {min(clash)!r}; drop one")
+    if _tables.row_count(targets) != _tables.row_count(source):
+        raise InvalidArgument(
+            f"the table has {_tables.row_count(source)} rows "
+            f"but {role} has {_tables.row_count(targets)}"
+        )
+    source.update(targets)
+    return list(targets)
+
+
+def join_weights(source: Columns | File | Dataset, weights: Any) -> str:
+    """The name of the weights' column, which is added if they are given as numbers."""
+    if weights is None or isinstance(weights, str):
+        return weights or ""
+    return join_columns(source, np.asarray(weights), ["(weights)"], "weights")[0]
 
 
 def upload(

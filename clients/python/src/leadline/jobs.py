@@ -1,4 +1,4 @@
-"""Fits that run on the server, and outlive both this process and a restart."""
+"""Fits and cross-validations, which outlive both this process and a restart of the server."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from leadline import _progress, errors
 from leadline._times import moment
 from leadline._transport import Transport
 from leadline.models import Model
+from leadline.v1 import analysis_pb2
 from leadline.v1 import job_pb2 as pb
+from leadline.validation import Comparison, to_comparison
 
 
 class Job:
-    """A fit as it stood when last heard of."""
+    """A job as it stood when last heard of."""
 
     def __init__(self, transport: Transport, message: pb.Job, progress: bool | None) -> None:
         self._transport = transport
@@ -55,6 +57,22 @@ class Job:
 
     def result(self) -> Model:
         """Waits for the model, or raises what stopped the fit."""
+        if model := self._await_model():
+            return model
+        raise errors.Conflict(f"job {self.id} refitted no model; ask for its comparison()")
+
+    def comparison(self) -> Comparison:
+        """Waits for what a cross-validation found, or raises what stopped it."""
+        model = self._await_model()
+        request = analysis_pb2.GetComparisonRequest(job_id=self.id)
+        reply = self._transport.call(
+            "AnalysisService.GetComparison", request, analysis_pb2.Comparison
+        )
+        for warning in reply.warnings:
+            warnings.warn(warning, errors.LeadlineWarning, stacklevel=2)
+        return to_comparison(reply, model)
+
+    def _await_model(self) -> Model | None:
         with _progress.bar(f"fitting {self.algorithm}", 1, self._shown) as bar:
             for _ in self.watch():
                 if self.loss is not None:
@@ -64,7 +82,9 @@ class Job:
             raise errors.Cancelled(f"job {self.id} was cancelled")
         if self.state == "failed":
             raise errors.from_status(self._message.error_code, self.error)
+        if not self._message.HasField("model"):
+            return None
         model = Model(self._transport, self._message.model, self._shown)
         for warning in model.report.warnings:
-            warnings.warn(warning, errors.LeadlineWarning, stacklevel=2)
+            warnings.warn(warning, errors.LeadlineWarning, stacklevel=3)
         return model

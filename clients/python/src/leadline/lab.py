@@ -1,5 +1,6 @@
 """A connection to a Leadline server."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import grpc
 import numpy as np
 
-from leadline import _columns, _tables, algorithms, datasets, definition, files, models, optimizers
-from leadline._columns import Columns
+from leadline import algorithms, datasets, definition, files, models, optimizers
 from leadline._transport import Transport, new_request_id
 from leadline.algorithms import Algorithm
 from leadline.campaign import Campaign, to_status
 from leadline.datasets import Dataset, TableLike
-from leadline.errors import InvalidArgument
+from leadline.errors import positive
 from leadline.findings import Status
 from leadline.jobs import Job
 from leadline.models import Model
 from leadline.optimizers import Minimum
-from leadline.v1 import campaign_pb2, dataset_pb2, job_pb2, model_pb2
+from leadline.v1 import analysis_pb2, campaign_pb2, dataset_pb2, job_pb2, model_pb2
+from leadline.validation import Candidates, Comparison, Fold, Split, deal, to_messages
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -123,11 +124,8 @@ class Lab:
     def fit(self, algorithm: str, table: TableLike, y: Any = None, **keywords: Any) -> Model:
         """Fits a model and waits for it. Ctrl-C cancels the fit. See `start_fit`."""
         job = self.start_fit(algorithm, table, y, **keywords)
-        try:
+        with _cancelled_by_interrupt(job):
             return job.result()
-        except KeyboardInterrupt:
-            job.cancel()
-            raise
 
     def start_fit(
         self,
@@ -156,23 +154,123 @@ class Lab:
             options: the algorithm's own, which `algorithms()` lists.
         """
         method, request = algorithms.fit_request(algorithm, options)
+        request.spec.MergeFrom(job_pb2.FitSpec(task=task, name=name, seed=seed))
+        return self._start(method, request, table, y, target, features, weights)
+
+    def split(
+        self,
+        table: TableLike,
+        *,
+        validation: float = 0.15,
+        test: float = 0.15,
+        stratify: str = "",
+        group: str = "",
+        time: str = "",
+        seed: int = 0,
+    ) -> Split:
+        """Deals the rows into parts to train, validate and test on.
+
+        Args:
+            validation, test: shares of the rows. The rest are for training.
+            stratify: a column of whose values every part gets its share.
+            group: a column whose equal values stay together.
+            time: a column by which later rows are held out from earlier ones.
+        """
+        by = analysis_pb2.SplitBy(stratify=stratify, group=group, time=time)
+        request = analysis_pb2.SplitRequest(by=by, validation=validation, test=test, seed=seed)
+        parts = deal(self._transport, table, request, self._progress)
+        return Split(*(np.flatnonzero(parts == part) for part in range(3)))
+
+    def folds(
+        self,
+        table: TableLike,
+        count: int = 5,
+        *,
+        stratify: str = "",
+        group: str = "",
+        time: str = "",
+        seed: int = 0,
+    ) -> list[Fold]:
+        """Deals the rows into folds, as `split` does. By time, each trains on earlier rows only."""
+        by = analysis_pb2.SplitBy(stratify=stratify, group=group, time=time)
+        request = analysis_pb2.SplitRequest(by=by, folds=positive(count, "count"), seed=seed)
+        parts = deal(self._transport, table, request, self._progress)
+        return [
+            Fold(np.flatnonzero(parts < k if time else parts != k), np.flatnonzero(parts == k))
+            for k in range(count)
+        ]
+
+    def cross_validate(
+        self, candidates: Candidates, table: TableLike, y: Any = None, **keywords: Any
+    ) -> Comparison:
+        """Compares candidates on the same folds, and waits. See `start_cross_validation`."""
+        job = self.start_cross_validation(candidates, table, y, **keywords)
+        with _cancelled_by_interrupt(job):
+            return job.comparison()
+
+    def start_cross_validation(
+        self,
+        candidates: Candidates,
+        table: TableLike,
+        y: Any = None,
+        *,
+        target: str | Sequence[str] = (),
+        features: str | Sequence[str] = (),
+        weights: Any = None,
+        task: str = "",
+        folds: int = 5,
+        stratify: str = "",
+        group: str = "",
+        time: str = "",
+        metric: str = "",
+        refit: bool = False,
+        name: str = "",
+        seed: int = 0,
+    ) -> Job:
+        """Starts a cross-validation, and returns its job at once.
+
+        The table and its roles are as in `start_fit`, and the folds as in `split`. A
+        classification is stratified by its target.
+
+        Args:
+            candidates: one or several, each an algorithm's name or a `Candidate`.
+            metric: what picks the winner; by default rmse, log_loss or log_likelihood.
+            refit: fits the winner to all the rows, and stores it. A `name` implies this.
+        """
+        request = analysis_pb2.CrossValidateRequest(
+            spec=job_pb2.FitSpec(task=task, name=name, seed=seed),
+            candidates=to_messages(candidates),
+            folds=positive(folds, "folds"),
+            by=analysis_pb2.SplitBy(stratify=stratify, group=group, time=time),
+            metric=metric,
+            refit=refit,
+        )
+        method = "AnalysisService.CrossValidate"
+        return self._start(method, request, table, y, target, features, weights)
+
+    def _start(
+        self,
+        method: str,
+        request: Any,
+        table: TableLike,
+        y: Any,
+        target: str | Sequence[str],
+        features: str | Sequence[str],
+        weights: Any,
+    ) -> Job:
+        """Gives the request's spec its table and roles, and starts its job."""
         source = table if isinstance(table, Dataset) else datasets.prepare(table)
         targets = files.listed(target)
         if y is not None:
-            targets = _join_columns(source, y, targets, "y")
-        if weights is not None and not isinstance(weights, str):
-            (weights,) = _join_columns(source, np.asarray(weights), ["(weights)"], "weights")
+            targets = datasets.join_columns(source, y, targets, "y")
         spec = job_pb2.FitSpec(
-            weights=weights,
-            task=task,
-            name=name,
             targets=targets,
             features=files.listed(features),
-            seed=seed,
+            weights=datasets.join_weights(source, weights),
             wait_seconds=0,
             request_id=new_request_id(),
         )
-        request.spec.CopyFrom(spec)
+        request.spec.MergeFrom(spec)
         with datasets.attached(self._transport, source, request.spec.data, self._progress):
             reply = self._transport.call(method, request, job_pb2.FitResponse)
         return Job(self._transport, reply.job, self._progress)
@@ -248,27 +346,10 @@ class Lab:
         return [Job(self._transport, job, self._progress) for page in pages for job in page.jobs]
 
 
-def _join_columns(
-    source: Columns | files.File | Dataset, y: Any, names: list[str], role: str
-) -> list[str]:
-    """Adds `y` to the columns of `source`, and returns the names that it has there."""
-    if not isinstance(source, dict) or isinstance(y, str):
-        keyword = "target" if role == "y" else role
-        raise InvalidArgument(
-            f"{role} takes values for a table in memory; name a column in {keyword}="
-        )
-    labelled = (
-        hasattr(y, "columns") or isinstance(y, dict) or isinstance(getattr(y, "name", 0), str)
-    )
-    if not names and not labelled:
-        names = ["y"] if np.ndim(y) == 1 else [f"y{i}" for i in range(np.shape(y)[1])]
-    targets = _columns.typed(_columns.named(y, names))
-    if clash := targets.keys() & source.keys():
-        raise InvalidArgument(f"the table and {role} both have a column {min(clash)!r}; drop one")
-    if _tables.row_count(targets) != _tables.row_count(source):
-        raise InvalidArgument(
-            f"the table has {_tables.row_count(source)} rows "
-            f"but {role} has {_tables.row_count(targets)}"
-        )
-    source.update(targets)
-    return list(targets)
+@contextlib.contextmanager
+def _cancelled_by_interrupt(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        job.cancel()
+        raise

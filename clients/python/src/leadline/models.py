@@ -6,16 +6,18 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from leadline import _columns, _tables, algorithms, datasets, files
-from leadline._columns import Columns
+from leadline import _tables, algorithms, datasets, files
 from leadline._packed import Array
 from leadline._times import moment
 from leadline._transport import Transport, new_request_id
-from leadline.datasets import Dataset, TableLike
+from leadline.datasets import TableLike
 from leadline.errors import LeadlineWarning, positive
+from leadline.studies import Studies
+from leadline.v1 import analysis_pb2
 from leadline.v1 import model_pb2 as pb
 
 
@@ -31,7 +33,7 @@ class FitReport:
     """Coefficients, importances and the like, by column. Each can be given to a DataFrame."""
 
 
-class Model:
+class Model(Studies):
     """One version of a model. It goes on meaning that version when newer ones are fitted."""
 
     def __init__(
@@ -67,10 +69,6 @@ class Model:
             dict(report.details),
             {name: _tables.take_arrays([table]) for name, table in sorted(report.tables.items())},
         )
-
-    @property
-    def reference(self) -> str:
-        return f"{self.name}@{self.version}"
 
     def __repr__(self) -> str:
         return f"<Model {self.reference}: {self.algorithm} on {self.rows} rows>"
@@ -116,6 +114,30 @@ class Model:
             return draws
         return {name: np.swapaxes(values, 0, 1) for name, values in draws.items()}
 
+    def recalibrate(
+        self,
+        table: TableLike,
+        y: Any = None,
+        *,
+        method: str = "temperature",
+        name: str = "",
+        target: str = "",
+        weights: Any = None,
+    ) -> "Model":
+        """Corrects the model's confidence on validation rows, and returns its new version.
+
+        Args:
+            method: "temperature", or for a classifier also "platt" or "isotonic".
+            name: the model that gains the version; by default, this one.
+        """
+        request = analysis_pb2.CalibrateRequest(
+            method=method or "temperature", name=name, request_id=new_request_id()
+        )
+        reply = self._study(
+            "Calibrate", request, analysis_pb2.CalibrateResponse, table, y, target, weights
+        )
+        return Model(self._transport, reply.recalibrated, self._progress)
+
     def set_alias(self, alias: str) -> None:
         """Makes "name@alias" mean this version."""
         self._alias(alias, remove=False)
@@ -140,13 +162,6 @@ class Model:
         )
         reply = self._transport.call("ModelService.SetAlias", request, pb.ModelResponse)
         self.aliases = list(reply.model.aliases)
-
-    def _inputs(self, table: TableLike) -> Columns | files.File | Dataset:
-        if isinstance(table, Dataset):
-            return table
-        if file := files.as_file(table):
-            return file
-        return _columns.typed(_columns.select(table, [column.name for column in self.inputs]))
 
 
 def delete(transport: Transport, reference: str) -> int:
