@@ -3,11 +3,12 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
-#include <numeric>
+#include <optional>
 
 #include "core/analysis/correction.h"
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/model/classifier.h"
 #include "core/model/query.h"
 #include "core/model/schema.h"
 
@@ -88,16 +89,10 @@ class RecalibratedClassifier final : public RecalibratedModel {
     constexpr int64_t kRowsPerStream = 256;
     ASSIGN_OR_RETURN(Reply chances, PredictIndexes(*this, table, {kProbabilities}, context));
     reply.warnings = std::move(chances.warnings);
-    std::vector<double>& drawn = reply.columns[0].numbers;
-    drawn.resize(table.rows() * draws.count);
+    reply.columns[0].numbers.resize(table.rows() * draws.count);
+    const auto by_row = Matrix::Map(chances.columns[0].numbers.data(), classes(), table.rows());
     ParallelBlocks(table.rows(), kRowsPerStream, [&](int64_t begin, int64_t count) {
-      Random random = context.Stream("classes", begin);
-      for (int64_t row = begin; row < begin + count && context.Check().ok(); ++row) {
-        const double* first = &chances.columns[0].numbers[row * classes()];
-        std::discrete_distribution<int> choose(first, first + classes());
-        std::generate_n(&drawn[row * draws.count], draws.count,
-                        [&] { return choose(random.engine()); });
-      }
+      DrawClasses(by_row.middleCols(begin, count), begin, context, reply.columns[0]);
     });
     return context.Check();
   }
@@ -109,9 +104,9 @@ class RecalibratedClassifier final : public RecalibratedModel {
   void Correct(std::vector<double>& probabilities, Reply& reply) const override {
     CorrectProbabilities(correction(), classes(), probabilities);
     Column* prediction = correction().curves().empty() ? nullptr : FindOutput(reply, kPrediction);
-    for (size_t row = 0; prediction != nullptr && row < prediction->numbers.size(); ++row) {
-      const auto first = probabilities.begin() + row * classes();
-      prediction->numbers[row] = std::max_element(first, first + classes()) - first;
+    if (prediction != nullptr) {
+      WriteClasses(Matrix::Map(probabilities.data(), classes(), prediction->rows()), 0,
+                   *prediction);
     }
   }
 };

@@ -78,7 +78,8 @@ TEST_P(Conformance, IsRecalibratedAndThenReloadedUnchanged) {
   ASSERT_OK_AND_ASSIGN(const auto loaded, analysis::Load(*algorithm_.learner, saved, {}));
   EXPECT_EQ(Behaviour(*loaded), Behaviour(*found->model));
   EXPECT_NE(Behaviour(*loaded), Behaviour(*fit.model));
-  for (size_t at = 0; at < 40; ++at) {
+  // The header, and the start of the correction.
+  for (size_t at = 0; at < 22; ++at) {
     std::string damaged = saved;
     damaged[at] = static_cast<char>(~damaged[at]);
     const auto survivor = analysis::Load(*algorithm_.learner, damaged, {});

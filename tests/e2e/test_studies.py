@@ -1,6 +1,7 @@
 """Metrics, importance, sensitivity, Shapley values and calibration, against scikit-learn."""
 
 import io
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -149,6 +150,34 @@ def test_shapley_values_add_up_to_a_class_probability(overfitted):
     for of_class, expected in [(None, usual), (0, p[:, 0])]:
         found = model.shapley(x[:10], background=x, samples=20, of_class=of_class)
         np.testing.assert_allclose(found.rows["baseline"] + sum(found.values.values()), expected)
+
+
+def test_a_trees_exact_values_are_what_sampling_finds_on_a_full_grid(lab):
+    """On a grid the inputs are independent, so a tree's own game is that of the background."""
+    grid = pd.DataFrame(itertools.product([0, 1, 2], [0, 1], "pq"), columns=["a", "b", "kind"])
+    y = grid.a * (1 + 2 * grid.b) + 7 * (grid.kind == "q")
+    model = lab.fit("tree", grid, y.to_numpy(), pruning=0)
+    exact, sampled = model.shapley(grid), model.shapley(grid, background=grid)
+    assert (exact.exact, sampled.exact, exact.standard_errors) == (True, False, {})
+    np.testing.assert_allclose(pd.DataFrame(exact.values), pd.DataFrame(sampled.values), atol=1e-9)
+    np.testing.assert_allclose(abs(exact.values["kind"]), 3.5)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "output"), [("random_forest", "probabilities"), ("gradient_boosting", "scores")]
+)
+def test_an_ensembles_values_add_up_before_and_after_recalibration(lab, algorithm, output):
+    x, y = datasets.make_blobs(900, 3, cluster_std=4, random_state=0)
+    model = lab.fit(algorithm, x[:300], y[:300], task="classification", trees=20)
+    fixed = model.recalibrate(x[300:600], y[300:600])
+    before, after = (m.evaluate(x[600:], y[600:]).metrics for m in (model, fixed))
+    assert after["log_loss"] < before["log_loss"]
+    assert after["accuracy"] == before["accuracy"]
+    for version, exact in [(model, True), (fixed, output == "scores")]:
+        found = version.shapley(x[:9], of_class=2)
+        assert (found.exact, found.output) == (exact, output)
+        total = found.rows["baseline"] + sum(found.values.values())
+        np.testing.assert_allclose(total, version.predict(x[:9], output)[output][:, 2], atol=1e-5)
 
 
 def test_a_model_with_no_target_is_scored_and_explained_by_its_density(lab):

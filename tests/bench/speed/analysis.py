@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import shap
+from sklearn import ensemble, metrics, model_selection
 from sklearn import linear_model as sk
-from sklearn import metrics, model_selection
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
@@ -31,6 +31,20 @@ class Pair:
 PAIRS = [
     Pair("ridge", {"penalty": 1}, sk.Ridge(1), False),
     Pair("logistic", {"penalty": 1}, sk.LogisticRegression(), True),
+    Pair(
+        "random_forest",
+        {"trees": 30, "min_leaf_rows": 5, "feature_share": 0.3},
+        ensemble.RandomForestRegressor(30, min_samples_leaf=5, max_features=0.3),
+        False,
+        most_rows=10_000,
+    ),
+    Pair(
+        "gradient_boosting",
+        {"trees": 50, "learning_rate": 0.1, "early_stopping": False, "feature_share": 1},
+        ensemble.HistGradientBoostingClassifier(max_iter=50, max_depth=6, early_stopping=False),
+        True,
+        most_rows=10_000,
+    ),
 ]
 
 # A name, and each side's work, which returns a figure by which to compare their results.
@@ -141,7 +155,7 @@ def run(bench: Bench) -> None:
         *("Leadline's result", "Peer's result"),
     )
     rng = np.random.default_rng(0)
-    for rows, width in [(200, 4)] if bench.smoke else [(2000, 10), (200_000, 50)]:
+    for rows, width in [(200, 4)] if bench.smoke else [(5000, 10), (200_000, 50)]:
         x = rng.normal(size=(rows, width))
         score = x @ rng.normal(size=width) / np.sqrt(width)
         for pair in PAIRS:
