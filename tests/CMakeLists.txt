@@ -18,5 +18,7 @@ leadline_test(conformance_tests conformance leadline_core)
 
 set(speed ${CMAKE_CURRENT_SOURCE_DIR}/bench/speed)
 leadline_protos(health_proto ROOT ${speed} IMPORT_ROOT ${speed} GRPC health_grpc)
+add_executable(read_csv ${speed}/read_csv.cc)
+target_link_libraries(read_csv PRIVATE leadline_core)
 add_executable(one_row ${speed}/one_row.cc)
 target_link_libraries(one_row PRIVATE health_grpc leadline_grpc)

@@ -46,7 +46,13 @@ class PieceReader {
         piece_(piece),
         scanner_({piece.begin, layout.body.data() + layout.body.size()}, layout.separator),
         decimal_mark_(layout.decimal_mark == ',' ? ',' : '.'),
-        texts_(as_text.size()) {
+        texts_(as_text.size()),
+        runs_(as_text.size() + 1),
+        numbers_(as_text.size()) {
+    // A gap word may look like a number, so with any, every field is looked at as text first.
+    for (size_t i = as_text.size(); gap_words.empty() && i-- > 0;) {
+      runs_[i] = as_text[i] ? 0 : runs_[i + 1] + 1;
+    }
     piece_ = {.begin = piece.begin,
               .limit = piece.limit,
               .columns = std::move(piece.columns),
@@ -83,13 +89,15 @@ class PieceReader {
     const size_t width = as_text_.size();
     size_t i = 0;
     do {
-      double number = 0;
-      if (as_text_[i] == 0 && gap_words_.empty() && scanner_.TakeNumber(decimal_mark_, number)) {
-        piece_.columns[i].numbers.push_back(number);
-      } else {
-        Add(i, scanner_.Field());
+      const size_t taken =
+          runs_[i] > 0 ? scanner_.TakeNumbers(decimal_mark_, {numbers_.data(), runs_[i]}) : 0;
+      for (size_t k = 0; k < taken; ++k) {
+        piece_.columns[i++].numbers.push_back(numbers_[k]);
       }
-    } while (++i < width && !scanner_.record_ended());
+      if (taken == 0) {
+        Add(i++, scanner_.Field());
+      }
+    } while (i < width && !scanner_.record_ended());
     for (; i < width; ++i, ++padding_) {
       if (piece_.short_line < 0 && !layout_.names[i].empty()) {
         piece_.short_line = piece_.line_count;
@@ -134,6 +142,9 @@ class PieceReader {
   Scanner scanner_;
   const char decimal_mark_;
   std::vector<TextColumnBuilder> texts_;
+  // From each column on, how many in a row are tried as numbers.
+  std::vector<size_t> runs_;
+  std::vector<double> numbers_;
   int64_t padding_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "core/data/cell.h"
+#include "core/data/short_decimal.h"
 
 namespace leadline {
 namespace {
@@ -51,6 +52,14 @@ const char* NextOf(const char* at, const char* end, char separator) {
   return std::find_if(at, end, [&](char c) { return c == separator || c == '\n' || c == '\r'; });
 }
 
+// Returns where the finite number ends, or null if there is none.
+[[gnu::flatten, gnu::noinline]] const char* AnyDecimal(const char* at, const char* end,
+                                                       char decimal_mark, double& number) {
+  const auto result = fast_float::from_chars_advanced(
+      at, end, number, fast_float::parse_options(fast_float::general, decimal_mark));
+  return result.ec == std::errc() && std::isfinite(number) ? result.ptr : nullptr;
+}
+
 }  // namespace
 
 std::string_view Scanner::Field() {
@@ -58,7 +67,6 @@ std::string_view Scanner::Field() {
   std::string_view field;
   if (start == end_ || *start != '"' || !TakeQuoted(start, field)) {
     const char* stop = NextOf(start, end_, separator_);
-
     field = {start, stop};
     TakeFieldEnd(stop);
   }
@@ -71,15 +79,31 @@ std::string_view Scanner::Field() {
   return field.starts_with('\'') && LooksLikeFormula(field) ? field.substr(1) : field;
 }
 
-[[gnu::flatten]] bool Scanner::TakeNumber(char decimal_mark, double& number) {
-  const auto result = fast_float::from_chars_advanced(
-      at_, end_, number, fast_float::parse_options(fast_float::general, decimal_mark));
-  if (result.ec != std::errc() || !EndsField(result.ptr) || !std::isfinite(number) ||
-      decimal_mark == separator_) {
-    return false;
+size_t Scanner::TakeNumbers(char decimal_mark, std::span<double> numbers) {
+  if (decimal_mark == separator_) {
+    return 0;
   }
-  TakeFieldEnd(result.ptr);
-  return true;
+  const char* last_end = nullptr;
+  size_t count = 0;
+  for (const char* at = at_; count < numbers.size(); at = last_end + 1) {
+    const char* end =
+        end_ - at >= kShortDecimalBytes ? ShortDecimal(at, decimal_mark, numbers[count]) : nullptr;
+    if (end == nullptr || !EndsField(end)) {
+      end = AnyDecimal(at, end_, decimal_mark, numbers[count]);
+      if (end == nullptr || !EndsField(end)) {
+        break;
+      }
+    }
+    last_end = end;
+    ++count;
+    if (end == end_ || *end != separator_) {
+      break;
+    }
+  }
+  if (count > 0) {
+    TakeFieldEnd(last_end);
+  }
+  return count;
 }
 
 bool Scanner::TakeEmptyRecord() {

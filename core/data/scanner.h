@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,8 +18,9 @@ class Scanner {
   // formula. It is valid until the next call.
   std::string_view Field();
 
-  // If the next field is exactly a plain, finite number, takes it. Much quicker than Field.
-  bool TakeNumber(char decimal_mark, double& number);
+  // Takes the record's next fields while each is exactly a plain, finite number and there is room
+  // for it, and returns how many. Much quicker than Field.
+  size_t TakeNumbers(char decimal_mark, std::span<double> numbers);
 
   // If the next record has nothing but separators, spaces and empty quotes, takes it.
   bool TakeEmptyRecord();

@@ -1,11 +1,14 @@
 """Reading a large CSV file, against pandas."""
 
+import statistics
+import subprocess
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from server_process import BUILD
 from speed.method import Bench, against, row, table, take_turns
 
 
@@ -21,8 +24,12 @@ def write(path: Path, megabytes: int, text_columns: int) -> None:
 
 def compare(bench: Bench, shape: str, path: Path) -> None:
     made: dict[str, Any] = {}
+    alone: list[float] = []
     times = take_turns(
         {
+            "reader": lambda: alone.extend(
+                map(float, subprocess.check_output([BUILD / "read_csv", path]).split())
+            ),
             "ours": lambda: made.update(ours=bench.lab.upload(path, "large")),
             "pandas": lambda: made.update(pandas=pd.read_csv(path)),
         },
@@ -31,7 +38,8 @@ def compare(bench: Bench, shape: str, path: Path) -> None:
     peers = bench.lab.upload(made["pandas"], "pandas").fingerprint
     row(
         f"{path.stat().st_size / 1e6:.0f} MB, {shape}",
-        *against(times["ours"], times["pandas"]),
+        *against(statistics.median(alone), times["pandas"]),
+        *against(times["ours"], times["pandas"])[::2],
         "yes" if made["ours"].fingerprint == peers else "no",
     )
 
@@ -39,8 +47,9 @@ def compare(bench: Bench, shape: str, path: Path) -> None:
 def run(bench: Bench) -> None:
     table(
         "Reading a CSV file",
-        "Leadline's time includes sending the file and storing the table durably.",
-        *("File", "Leadline", "pandas", "Ratio", "Every cell equal"),
+        "The reader alone runs in process, as pandas does. An upload also sends the file from "
+        "Python, and stores the table durably.",
+        *("File", "The reader", "pandas", "Ratio", "An upload", "Ratio", "Every cell equal"),
     )
     path = bench.folder / "large.csv"
     for shape, text_columns in [("20 numbers a row", 0), ("14 numbers and 6 labels a row", 6)]:

@@ -164,6 +164,29 @@ TEST(Csv, RandomTablesSurviveTheRoundTrip) {
   }
 }
 
+TEST(CsvReader, ReadsEveryLengthOfDecimalAsStrtodDoes) {
+  Random random(0);
+  const auto digits = [&](int count) {
+    std::string text(count, '0');
+    std::generate(text.begin(), text.end(), [&] { return '0' + random.Below(10); });
+    return text;
+  };
+  constexpr int kColumns = 3;
+  std::string text = "a,b,c\n";
+  std::vector<double> expected;
+  for (int i = 1; i <= 10'000 * kColumns; ++i) {
+    std::string cell = (random.Below(2) == 0 ? "-" : "") + digits(1 + random.Below(17));
+    cell += random.Below(5) == 0 ? "" : "." + digits(random.Below(10));
+    cell += random.Below(20) == 0 ? "e-3" : "";
+    expected.push_back(std::strtod(cell.c_str(), nullptr));
+    text += cell + (i % kColumns == 0 ? "\r\n" : ",");
+  }
+  const CsvFile file = ReadCsv(text, {}, {}).value();
+  for (size_t i = 0; i < expected.size(); ++i) {
+    ASSERT_EQ(file.table.columns()[i % kColumns].numbers.at(i / kColumns), expected[i]);
+  }
+}
+
 TEST(CsvReader, RandomTextGivesATableOrAnExplanation) {
   const std::vector<std::string> pieces = {"a", "1", ",",  ";",    "\"", "\n", "\r",
                                            " ", ".", "\t", "\xC3", "# ", "%"};
