@@ -150,6 +150,16 @@ absl::Status Refit(const std::string& method, const HeldOut& held, const Forecas
   return absl::OkStatus();
 }
 
+// Gives what the corrected model would, without predicting again.
+void Apply(const state::Correction& correction, const HeldOut& held, Forecast& forecast) {
+  for (double& deviation : forecast.deviation) {
+    deviation *= correction.temperatures(held.target());
+  }
+  if (held.truth().task == Task::kClassification) {
+    CorrectClasses(correction, held.truth().classes, forecast.probabilities, forecast.prediction);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Calibration> Calibrate(const v1::CalibrateRequest& request, const Subject& subject,
@@ -171,7 +181,7 @@ absl::StatusOr<Calibration> Calibrate(const v1::CalibrateRequest& request, const
     }
     RETURN_IF_ERROR(Refit(method, held, forecast, model->schema(), context, correction));
     ASSIGN_OR_RETURN(result.model, Recalibrate(base, correction));
-    ASSIGN_OR_RETURN(forecast, held.Predict(*result.model, context, repeated));
+    Apply(correction, held, forecast);
     *result.response.mutable_recalibrated_audit() = Audit(held.truth(), forecast, bins);
 
     const int64_t rows = held.table().rows();

@@ -42,6 +42,9 @@ Matrix ByClass(std::span<const double> probabilities, Index classes, double leas
 
 // The other classes are summed, since 1 - p has no digits left when p is near 1.
 ArrayXd LogOdds(const Matrix& chances, const ArrayXd& totals, Index k) {
+  if (chances.cols() == 2) {
+    return (chances.col(k).array() / chances.col(1 - k).array()).log();
+  }
   ArrayXd others = totals - chances.col(k).array();
   for (Index row = 0; row < others.size(); ++row) {
     if (chances(row, k) > 0.5) {
@@ -254,8 +257,8 @@ absl::Status CheckCorrection(const state::Correction& correction, const v1::Mode
   return absl::OkStatus();
 }
 
-void CorrectProbabilities(const state::Correction& correction, int classes,
-                          std::span<double> probabilities) {
+void CorrectClasses(const state::Correction& correction, int classes,
+                    std::span<double> probabilities, std::span<double> predictions) {
   ParallelBlocks(probabilities.size() / classes, kBlockRows, [&](Index begin, Index count) {
     const std::span<double> block = probabilities.subspan(begin * classes, count * classes);
     const Matrix chances = ByClass(block, classes, correction.least_probability());
@@ -273,6 +276,10 @@ void CorrectProbabilities(const state::Correction& correction, int classes,
         corrected.col(0) = 1 - corrected.col(1).array();
       }
       corrected.array().colwise() /= ArrayXd(corrected.rowwise().sum());
+      for (Index row = 0, likeliest = 0; row < count && !predictions.empty(); ++row) {
+        corrected.row(row).maxCoeff(&likeliest);
+        predictions[begin + row] = likeliest;
+      }
     }
     Matrix::Map(block.data(), classes, count) = corrected.transpose();
   });

@@ -21,8 +21,8 @@ absl::StatusOr<double> FitDeviationFactor(const Truth& truth, const Forecast& fo
 // Checks `correction`, which is untrusted, against the model that it is for.
 absl::Status CheckCorrection(const state::Correction& correction, const v1::ModelSchema& schema);
 
-// A row's classes lie together.
-void CorrectProbabilities(const state::Correction& correction, int classes,
-                          std::span<double> probabilities);
+// A row's classes lie together. Curves also change the predicted classes, if any are given.
+void CorrectClasses(const state::Correction& correction, int classes,
+                    std::span<double> probabilities, std::span<double> predictions);
 
 }  // namespace leadline::analysis

@@ -10,6 +10,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/catalog/catalog.h"
+#include "core/data/reuse.h"
 #include "core/model/options.h"
 #include "core/model/roles.h"
 
@@ -18,6 +19,10 @@ namespace {
 
 constexpr int kMostCandidates = 1000;
 constexpr int kMostFits = 100'000;
+// Longer values are shortened in a candidate's description.
+constexpr size_t kLongestShown = 200;
+// A fit's scores, and as many warnings as it may give.
+constexpr int64_t kTrialBytes = 8192;
 // Small fits go on side by side, as far as they fit in this. A large one uses every thread itself.
 constexpr int64_t kSideBySideBytes = int64_t{256} << 20U;
 
@@ -38,7 +43,8 @@ absl::StatusOr<std::string> ReadOptions(const v1::Candidate& given,
                              DidYouMean(name, names));
     }
     RETURN_IF_ERROR(Within("option " + name, ParseOption(*field, value, options)));
-    absl::StrAppend(&description, " ", name, "=", value);
+    absl::StrAppend(&description, " ", name, "=",
+                    value.size() > kLongestShown ? Quoted(value) : value);
   }
   RETURN_IF_ERROR(ResolveOptions(options));
   return description;
@@ -71,8 +77,9 @@ absl::StatusOr<Table> SplitColumns(const Table& table, const v1::SplitBy& by,
 
 struct CrossValidation::Fold {
   int index = -1;
-  std::shared_ptr<const Table> training{};
-  Table held_out{};
+  // A fit shares it only until that fit ends.
+  std::shared_ptr<Table> training = std::make_shared<Table>();
+  Table held_out;
 };
 
 absl::StatusOr<TrainingData> CrossValidation::Admit(const v1::Candidate& given,
@@ -168,11 +175,12 @@ absl::StatusOr<CrossValidation> CrossValidation::Of(const v1::CrossValidateReque
   const int64_t lane = plan.memory_ + plan.table_->bytes() +
                        ScoringBytes(*plan.table_, roles.classes(), 1) / plan.folds_;
   plan.lanes_ = std::clamp<int64_t>(kSideBySideBytes / lane, 1, AvailableThreads());
-  plan.memory_ = plan.lanes_ * lane + SplitBytes(*plan.table_, plan.folds_);
+  plan.memory_ = plan.lanes_ * lane + SplitBytes(*plan.table_, plan.folds_) +
+                 kTrialBytes * count * plan.folds_;
   return plan;
 }
 
-CrossValidation::Fold CrossValidation::TakeFold(int index) const {
+void CrossValidation::TakeFold(int index, Fold& fold) const {
   std::vector<int64_t> training;
   std::vector<int64_t> held_out;
   for (size_t i = 0; i < rows_.size(); ++i) {
@@ -182,7 +190,9 @@ CrossValidation::Fold CrossValidation::TakeFold(int index) const {
       training.push_back(rows_[i]);
     }
   }
-  return {index, std::make_shared<Table>(table_->Take(training)), table_->Take(held_out)};
+  fold.index = index;
+  *fold.training = TakeInto(*table_, training, std::move(*fold.training));
+  fold.held_out = TakeInto(*table_, held_out, std::move(fold.held_out));
 }
 
 absl::Status CrossValidation::Try(const Candidate& candidate, const Fold& fold,
@@ -230,9 +240,7 @@ absl::StatusOr<std::vector<Entrant>> CrossValidation::TryAll(const Context& cont
     Fold fold;
     for (int i = next++; i < fits && context.Check().ok(); i = next++) {
       if (fold.index != i / count) {
-        // Emptied first, so that two are never held.
-        fold = {};
-        fold = TakeFold(i / count);
+        TakeFold(i / count, fold);
       }
       Trial& trial = entrants[i % count].folds[fold.index];
       trial.status = Try(candidates_[i % count], fold, quiet, trial);

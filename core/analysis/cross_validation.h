@@ -49,7 +49,7 @@ class CrossValidation {
 
   absl::StatusOr<TrainingData> Admit(const v1::Candidate& given, const v1::FitSpec& spec);
   absl::Status Deal(const TrainingData& roles, int64_t seed, Context context);
-  [[nodiscard]] Fold TakeFold(int index) const;
+  void TakeFold(int index, Fold& fold) const;
   absl::Status Try(const Candidate& candidate, const Fold& fold, const Context& context,
                    Trial& trial) const;
   [[nodiscard]] absl::StatusOr<std::vector<Entrant>> TryAll(const Context& context) const;

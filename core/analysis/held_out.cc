@@ -128,6 +128,7 @@ absl::Status HeldOut::Append(const Model& model, const Table& rows,
     } else if (part.empty()) {
       part = std::move(column.numbers);
     } else {
+      part.reserve(truth_.weights.size() * column.width());
       part.insert(part.end(), column.numbers.begin(), column.numbers.end());
     }
   }

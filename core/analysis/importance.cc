@@ -18,6 +18,12 @@ absl::StatusOr<int> Repeats(const v1::ImportanceRequest& request) {
   return CountOr("repeats", request.repeats(), 5, 1, 1000);
 }
 
+// How many shuffles share each copy of a block. Their forecasts are all held at once.
+int BatchSize(const v1::ModelSchema& schema) {
+  constexpr int kMostNumbersPerRow = 16;
+  return std::max(kMostNumbersPerRow / std::max(schema.classes_size(), 2), 1);
+}
+
 // Sets of inputs that are shuffled as one. Most hold one input.
 struct Groups {
   std::vector<std::string> names;
@@ -132,27 +138,34 @@ absl::StatusOr<v1::ImportanceResponse> Study(const v1::ImportanceRequest& reques
   ASSIGN_OR_RETURN(const Variations inputs, Variations::Of(model.schema(), held.table()));
   WarnOfTwins(inputs, groups, warnings);
 
+  const int count = groups.names.size();
+  // Each thread gets as many batches. How the groups are batched changes no result.
+  const int together = AvailableThreads() * BatchSize(model.schema());
+  const int batches = std::min(count, (count + together - 1) / together * AvailableThreads());
   std::vector<double> losses(groups.names.size() * repeats);
   std::vector<int64_t> order(held.table().rows());
   std::iota(order.begin(), order.end(), 0);
   // Every group meets the same shuffles, which makes the differences between groups less noisy.
   for (int repeat = 0; repeat < repeats; ++repeat) {
     std::ranges::shuffle(order, context.Stream("shuffle", repeat).engine());
-    RETURN_IF_ERROR(TryInParallel(groups.names.size(), [&](int64_t group) -> absl::Status {
-      const auto shuffle = [&](int input, int64_t begin, int64_t count) -> std::optional<Column> {
-        if (groups.of_input[input] != group) {
-          return std::nullopt;
-        }
-        return inputs.columns()[input]->Take(std::span(order).subspan(begin, count));
+    RETURN_IF_ERROR(TryInParallel(batches, [&](int64_t batch) -> absl::Status {
+      const int64_t first = count * batch / batches;
+      std::vector<Forecast> shuffled(count * (batch + 1) / batches - first);
+      const auto shuffle = [&](int i, int input, int64_t begin, int64_t rows) {
+        return groups.of_input[input] == first + i ? std::optional(inputs.columns()[input]->Take(
+                                                         std::span(order).subspan(begin, rows)))
+                                                   : std::nullopt;
       };
-      Forecast shuffled;
-      RETURN_IF_ERROR(inputs.Visit(shuffle, context, [&](const Table& block, int64_t /*begin*/) {
+      const auto predict = [&](int i, const Table& block, int64_t /*begin*/) {
         Warnings repeated;
-        return held.Append(model, block, metric->outputs, context, shuffled, repeated);
-      }));
-      Scorer scorer(held.truth(), shuffled);
-      losses[group * repeats + repeat] =
-          metric->loss_sign * (metric->Of(scorer).value - baseline.value);
+        return held.Append(model, block, metric->outputs, context, shuffled[i], repeated);
+      };
+      RETURN_IF_ERROR(inputs.Visit(shuffled.size(), shuffle, context, predict));
+      for (size_t i = 0; i < shuffled.size(); ++i) {
+        Scorer scorer(held.truth(), shuffled[i]);
+        losses[(first + i) * repeats + repeat] =
+            metric->loss_sign * (metric->Of(scorer).value - baseline.value);
+      }
       return absl::OkStatus();
     }));
   }
@@ -176,8 +189,10 @@ absl::StatusOr<int64_t> StudyBytes(const v1::ImportanceRequest& request, const S
   const v1::ModelSchema& schema = subject.model.schema();
   ASSIGN_OR_RETURN(const int repeats, Repeats(request));
   const int64_t at_once = 1 + std::min(AvailableThreads(), schema.inputs_size());
+  const int64_t forecasts = std::min(AvailableThreads() * BatchSize(schema), schema.inputs_size());
   return ScoringBytes(subject.table, schema.classes_size(), at_once) +
-         sizeof(double) * repeats * schema.inputs_size();
+         sizeof(double) * (repeats * schema.inputs_size() +
+                           forecasts * subject.table.rows() * std::max(schema.classes_size(), 2));
 }
 
 }  // namespace leadline::analysis

@@ -100,14 +100,10 @@ class RecalibratedClassifier final : public RecalibratedModel {
  private:
   [[nodiscard]] int classes() const { return schema().classes_size(); }
 
-  // A temperature leaves the predicted class as it is.
   void Correct(std::vector<double>& probabilities, Reply& reply) const override {
-    CorrectProbabilities(correction(), classes(), probabilities);
-    Column* prediction = correction().curves().empty() ? nullptr : FindOutput(reply, kPrediction);
-    if (prediction != nullptr) {
-      WriteClasses(Matrix::Map(probabilities.data(), classes(), prediction->rows()), 0,
-                   *prediction);
-    }
+    Column* prediction = FindOutput(reply, kPrediction);
+    CorrectClasses(correction(), classes(), probabilities,
+                   prediction == nullptr ? std::span<double>() : prediction->numbers);
   }
 };
 

@@ -152,7 +152,8 @@ class Prober {
  private:
   absl::StatusOr<std::vector<double>> Changes(
       const Probe& probe, absl::FunctionRef<Column(int64_t begin, int64_t count)> make) const {
-    const auto change = [&](int input, int64_t begin, int64_t count) -> std::optional<Column> {
+    const auto change = [&](int /*variant*/, int input, int64_t begin,
+                            int64_t count) -> std::optional<Column> {
       if (input != probe.input) {
         return std::nullopt;
       }
@@ -161,7 +162,7 @@ class Prober {
       return column;
     };
     std::vector<double> changes(quantity_.values.size());
-    const auto record = [&](const Table& block, int64_t begin) -> absl::Status {
+    const auto record = [&](int /*variant*/, const Table& block, int64_t begin) -> absl::Status {
       ASSIGN_OR_RETURN(const std::vector<double> read, quantity_.Predict(model_, block, context_));
       for (int64_t i = 0; i < block.rows(); ++i) {
         changes[begin + i] =
@@ -169,7 +170,7 @@ class Prober {
       }
       return absl::OkStatus();
     };
-    RETURN_IF_ERROR(inputs_.Visit(change, context_, record));
+    RETURN_IF_ERROR(inputs_.Visit(1, change, context_, record));
     return changes;
   }
 

@@ -48,8 +48,8 @@ absl::Status ReadExactValues(const Subject& subject, const Quantity& quantity,
   ASSIGN_OR_RETURN(const Variations inputs, Variations::Of(model.schema(), subject.table));
   const int64_t terms = OutputWidth(model, kShapley) / quantity.width;
   const bool by_element = terms > model.schema().inputs_size() + 1;
-  const auto unchanged = [](int, int64_t, int64_t) { return std::optional<Column>(); };
-  return inputs.Visit(unchanged, context, [&](const Table& block, int64_t begin) -> absl::Status {
+  const auto unchanged = [](int, int, int64_t, int64_t) { return std::optional<Column>(); };
+  const auto read = [&](int /*variant*/, const Table& block, int64_t begin) -> absl::Status {
     ASSIGN_OR_RETURN(const Reply reply, PredictIndexes(model, block, {kShapley}, context));
     for (int64_t i = 0; i < block.rows(); ++i) {
       const double* next =
@@ -62,7 +62,8 @@ absl::Status ReadExactValues(const Subject& subject, const Quantity& quantity,
       found.baselines[begin + i] = *next;
     }
     return absl::OkStatus();
-  });
+  };
+  return inputs.Visit(1, unchanged, context, read);
 }
 
 // A sample is a background row and an order of the inputs. It walks from that row to the explained

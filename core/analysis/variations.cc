@@ -5,6 +5,7 @@
 
 #include "core/base/status.h"
 #include "core/data/inputs.h"
+#include "core/data/reuse.h"
 
 namespace leadline::analysis {
 namespace {
@@ -37,18 +38,32 @@ int64_t Variations::BlockRows(int64_t width) {
   return std::clamp<int64_t>(kNumbers / std::max<int64_t>(width, 1), 64, 8192);
 }
 
-absl::Status Variations::Visit(Change change, const Context& context, Use use) const {
-  for (int64_t begin = 0; begin < rows_; begin += BlockRows(width_)) {
-    RETURN_IF_ERROR(context.Check());
-    const int64_t count = std::min(BlockRows(width_), rows_ - begin);
-    std::vector<Column> columns;
-    columns.reserve(columns_.size());
-    for (int input = 0; input < columns_.size(); ++input) {
-      std::optional<Column> changed = change(input, begin, count);
-      columns.push_back(changed ? *std::move(changed) : RowsOf(*columns_[input], begin, count));
+absl::Status Variations::Visit(int variants, Change change, const Context& context, Use use) const {
+  std::vector<Column> columns(columns_.size());
+  std::vector<std::optional<Column>> aside(columns_.size());
+  const auto swap_changed = [&] {
+    for (size_t input = 0; input < columns.size(); ++input) {
+      if (aside[input]) {
+        std::swap(columns[input], *aside[input]);
+      }
     }
-    ASSIGN_OR_RETURN(const Table block, Table::Of(std::move(columns)));
-    RETURN_IF_ERROR(use(block, begin));
+  };
+  for (int64_t begin = 0; begin < rows_; begin += BlockRows(width_)) {
+    const int64_t count = std::min(BlockRows(width_), rows_ - begin);
+    for (size_t input = 0; input < columns.size(); ++input) {
+      columns[input] = RowsOf(*columns_[input], begin, count);
+    }
+    for (int variant = 0; variant < variants; ++variant) {
+      RETURN_IF_ERROR(context.Check());
+      for (int input = 0; input < columns.size(); ++input) {
+        aside[input] = change(variant, input, begin, count);
+      }
+      swap_changed();
+      ASSIGN_OR_RETURN(Table block, Table::Of(std::move(columns)));
+      RETURN_IF_ERROR(use(variant, block, begin));
+      columns = TakeApart(std::move(block));
+      swap_changed();
+    }
   }
   return absl::OkStatus();
 }

@@ -11,9 +11,10 @@ namespace leadline::analysis {
 // block of rows at a time, so the table is never copied whole.
 class Variations {
  public:
-  // The column that stands in for an input in some rows, or nothing to leave it as it is.
-  using Change = absl::FunctionRef<std::optional<Column>(int input, int64_t begin, int64_t count)>;
-  using Use = absl::FunctionRef<absl::Status(const Table& block, int64_t begin)>;
+  // The column that stands in for an input in some rows of a variant, or nothing to leave it.
+  using Change = absl::FunctionRef<std::optional<Column>(int variant, int input, int64_t begin,
+                                                         int64_t count)>;
+  using Use = absl::FunctionRef<absl::Status(int variant, const Table& block, int64_t begin)>;
 
   // The table must outlive it.
   static absl::StatusOr<Variations> Of(const v1::ModelSchema& schema, const Table& table);
@@ -21,8 +22,8 @@ class Variations {
   // In the order of the model's inputs.
   [[nodiscard]] const std::vector<const Column*>& columns() const { return columns_; }
 
-  // Gives `use` each block in turn.
-  absl::Status Visit(Change change, const Context& context, Use use) const;
+  // Gives `use` each block in turn, in each of its variants, which share one copy of it.
+  absl::Status Visit(int variants, Change change, const Context& context, Use use) const;
 
   // How many rows of so many numbers make a block.
   static int64_t BlockRows(int64_t width);

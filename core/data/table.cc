@@ -121,6 +121,10 @@ Column Column::Take(std::span<const int64_t> rows) const {
   }
   const int64_t step = width();
   Column taken{name, type, std::vector<double>(rows.size() * step), shape};
+  if (step == 1) {
+    std::ranges::transform(rows, taken.numbers.begin(), [&](int64_t row) { return numbers[row]; });
+    return taken;
+  }
   for (size_t i = 0; i < rows.size(); ++i) {
     for (int64_t k = 0; k < step; ++k) {
       taken.numbers[i * step + k] = numbers[rows[i] * step + k];

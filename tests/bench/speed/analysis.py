@@ -1,11 +1,14 @@
 """Analysis, against scikit-learn, and for Shapley values against shap."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shap
 from sklearn import ensemble, metrics, model_selection
 from sklearn import linear_model as sk
@@ -124,7 +127,7 @@ def works(bench: Bench, pair: Pair, x: Any, y: Any, data: Any) -> Iterator[Work]
         yield f"Recalibration, {method}", partial(correct, method), [partial(calibrate, named)]
 
 
-def compare(bench: Bench, pair: Pair, x: Any, y: Any) -> None:
+def compare(bench: Bench, title: str, pair: Pair, x: Any, y: Any) -> None:
     made: dict[str, Any] = {}
     both = np.column_stack([x, y])
     upload = seconds(lambda: made.update(data=bench.lab.upload(both)))
@@ -140,10 +143,24 @@ def compare(bench: Bench, pair: Pair, x: Any, y: Any) -> None:
         )
         taken = times.pop("ours")
         row(
-            *(name, pair.algorithm, f"{len(x):,} x {x.shape[1]}"),
+            *(name, pair.algorithm, f"{title}, {len(x):,} x {x.shape[1]}"),
             *against(taken, min(times.values())),
             *(duration(taken + upload), f"{made['ours']:.4f}", f"{made['peer 0']:.4f}"),
         )
+
+
+def problems(smoke: bool) -> Iterator[tuple[str, Any, Any, Any]]:
+    """A name, inputs that need no scaling, and a target as numbers and as two classes."""
+    rng = np.random.default_rng(0)
+    for rows, width in [(200, 4)] if smoke else [(5000, 10), (200_000, 50)]:
+        x = rng.normal(size=(rows, width))
+        y = 3 * x @ rng.normal(size=width) / np.sqrt(width) + rng.logistic(size=rows)
+        yield "Linear", x, y, 1.0 * (y > 0)
+    if "LEADLINE_DATA" in os.environ and not smoke:
+        concrete = pd.read_csv(Path(os.environ["LEADLINE_DATA"]) / "tables" / "concrete.csv")
+        both = rng.permutation(concrete.to_numpy(float))
+        x, y = both[:, :-1], both[:, -1]
+        yield "concrete", (x - x.mean(0)) / x.std(0), y, 1.0 * (y > np.median(y))
 
 
 def run(bench: Bench) -> None:
@@ -154,11 +171,7 @@ def run(bench: Bench) -> None:
         *("Work", "Model", "Data", "Leadline", "Peer's time", "Ratio", "With the upload"),
         *("Leadline's result", "Peer's result"),
     )
-    rng = np.random.default_rng(0)
-    for rows, width in [(200, 4)] if bench.smoke else [(5000, 10), (200_000, 50)]:
-        x = rng.normal(size=(rows, width))
-        score = x @ rng.normal(size=width) / np.sqrt(width)
+    for name, x, numbers, classes in problems(bench.smoke):
         for pair in PAIRS:
-            noisy = 3 * score + rng.logistic(size=rows)
-            if rows <= pair.most_rows:
-                compare(bench, pair, x, 1.0 * (noisy > 0) if pair.classifies else noisy)
+            if len(x) <= pair.most_rows:
+                compare(bench, name, pair, x, classes if pair.classifies else numbers)

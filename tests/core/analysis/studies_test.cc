@@ -224,6 +224,8 @@ TEST(Calibration, EveryMethodBringsConfidenceToTheRateOfSuccess) {
   for (const char* method : {"temperature", "platt", "isotonic", "temperature"}) {
     ASSERT_OK_AND_ASSIGN(const auto found, Correct(model, table, method));
     model = found.model;
+    EXPECT_EQ(found.response.recalibrated_audit().DebugString(),
+              Correct(model, table, "")->response.audit().DebugString());
     EXPECT_THAT(SecondChances(*model, {-1, 0, 1}), Pointwise(DoubleNear(1e-3), {0.25, 0.5, 0.75}));
   }
   state::Correction last;

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/data/encoder.h"
+#include "core/data/reuse.h"
 #include "core/data/saved_table.h"
 #include "core/data/table_proto.h"
 #include "google/protobuf/text_format.h"
@@ -104,6 +105,18 @@ TEST(Encoder, KeepsItsCodesAndReportsWhatIsNew) {
             (Matrix{{0, 0}}));
   EXPECT_THAT(ErrorOf(encoder.Encode(TableOf({Texts("c", {"a"}), Texts("x", {"hot"})}), warnings)),
               HasSubstr("\"x\" holds text such as \"hot\""));
+}
+
+TEST(Table, TakesRowsIntoTheMemoryOfAnyOther) {
+  const Table table = TableOf({Numbers("x", {1, 2, 3}), Texts("t", {"a", "", "b"})});
+  const std::vector<int64_t> rows = {2, 0};
+  Table spent =
+      TableOf({Numbers("old", {7, 8, 9}), Numbers("t", {7, 8, 9}), Numbers("z", {7, 8, 9})});
+  const double* memory = spent.columns()[0].numbers.data();
+  const Table taken = TakeInto(table, rows, std::move(spent));
+  EXPECT_EQ(taken.Fingerprint(),
+            TableOf({Numbers("x", {3, 1}), Texts("t", {"b", "a"})}).Fingerprint());
+  EXPECT_EQ(taken.columns()[0].numbers.data(), memory);
 }
 
 }  // namespace
