@@ -19,7 +19,7 @@ std::vector<Role> ColumnsFor(const campaign::Problem& problem, const Trials& tri
     columns.push_back({Role::kParameter, parameter.name()});
   }
   std::vector<std::string> outputs = campaign::OutputNames(problem);
-  std::set<Role> used = {{Role::kLabel, "notes"}};
+  std::set<Role> used;
   for (const std::string& output : outputs) {
     used.insert({Role::kReading, output});
   }
@@ -48,6 +48,10 @@ std::vector<Role> ColumnsFor(const campaign::Problem& problem, const Trials& tri
   }
   columns.push_back({Role::kOutcome});
   columns.insert(columns.end(), used.lower_bound({Role::kLabel}), used.end());
+  if (std::ranges::none_of(columns,
+                           [](const Role& role) { return LooseName(role.name) == "notes"; })) {
+    columns.push_back({Role::kLabel, "notes"});
+  }
   return columns;
 }
 

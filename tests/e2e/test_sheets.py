@@ -109,6 +109,12 @@ def test_importing_an_export_changes_nothing(campaign, sheet, decimal_mark):
     assert campaign.status().revision == before
 
 
+def test_a_users_own_notes_column_is_the_only_one(campaign, sheet):
+    campaign.tell(campaign.suggest(), 5, labels={"Notes": "cloudy"})
+    campaign.export(sheet.path)
+    assert sheet.path.read_text().splitlines()[0].endswith(",outcome,Notes")
+
+
 def test_rounding_by_a_spreadsheet_is_no_change_but_another_setting_is(campaign, sheet):
     campaign.suggest_batch(4)
     campaign.tell(4, 12.3456789012, labels={"barcode": "123456789012345", "well": "007"})
