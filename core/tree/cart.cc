@@ -5,6 +5,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/tree/sorted_inputs.h"
 
 namespace leadline::tree {
 namespace {
@@ -17,16 +18,17 @@ constexpr int64_t kWorkBetweenChecks = 1 << 20;
 
 class Grower {
  public:
-  // Without `random` it tries every input.
+  // Given `sorted`, it tries every input. Otherwise it tries that many at random.
   Grower(const RankedSet& data, const CartLimits& limits, std::span<Item> items,
-         const Context& context, Random* random = nullptr, int tried = 0)
+         const Context& context, SortedInputs* sorted, Random* random = nullptr, int tried = 0)
       : data_(data),
         limits_(limits),
         items_(items),
         context_(context),
+        sorted_(sorted),
         random_(random),
         tried_(tried),
-        search_(data, limits.min_leaf_rows, random == nullptr),
+        search_(data, limits.min_leaf_rows),
         inputs_(data.set->inputs()),
         labels_(data.set->classes, -1) {
     std::iota(inputs_.begin(), inputs_.end(), 0);
@@ -50,9 +52,13 @@ class Grower {
         continue;
       }
       Split split;
-      RETURN_IF_ERROR(small != nullptr ? SearchOnThreads(items, split) : Search(items, split));
+      RETURN_IF_ERROR(small != nullptr ? SearchOnThreads(node, split) : Search(node, split));
       if (split.found()) {
-        AddChildren(nodes, index, node.begin + Partition(items, split, node));
+        const int32_t left = Partition(items, split, node);
+        if (sorted_ != nullptr && node.depth + 1 < limits_.max_depth) {
+          sorted_->Partition(node, std::span(moves_).first(items.size()), left);
+        }
+        AddChildren(nodes, index, node.begin + left);
         pending.push_back(nodes[index].left + 1);
         pending.push_back(nodes[index].left);
       }
@@ -106,7 +112,12 @@ class Grower {
     return heaviest;
   }
 
-  absl::Status Search(std::span<const Item> items, Split& best) {
+  void Improve(SplitSearch& search, const Node& node, int input, Split& best) const {
+    search.Improve(items_.subspan(node.begin, node.rows()), tally_, input,
+                   sorted_ != nullptr ? sorted_->At(node, input) : std::span<Keyed>(), best);
+  }
+
+  absl::Status Search(const Node& node, Split& best) {
     for (int i = 0; i < inputs_.size(); ++i) {
       if (random_ != nullptr) {
         if (i >= tried_ && best.found()) {
@@ -114,8 +125,8 @@ class Grower {
         }
         std::swap(inputs_[i], inputs_[i + random_->Below(inputs_.size() - i)]);
       }
-      search_.Improve(items, tally_, inputs_[i], best);
-      if ((work_ += items.size()) > kWorkBetweenChecks) {
+      Improve(search_, node, inputs_[i], best);
+      if ((work_ += node.rows()) > kWorkBetweenChecks) {
         work_ = 0;
         RETURN_IF_ERROR(context_.Check());
       }
@@ -123,13 +134,13 @@ class Grower {
     return absl::OkStatus();
   }
 
-  absl::Status SearchOnThreads(std::span<const Item> items, Split& best) const {
+  absl::Status SearchOnThreads(const Node& node, Split& best) const {
     constexpr int kMostTasks = 16;
     std::vector<Split> splits(std::min<size_t>(inputs_.size(), kMostTasks));
     ParallelFor(splits.size(), [&](Index task) {
-      SplitSearch search(data_, limits_.min_leaf_rows, true);
+      SplitSearch search(data_, limits_.min_leaf_rows);
       for (size_t i = task; i < inputs_.size() && context_.Check().ok(); i += splits.size()) {
-        search.Improve(items, tally_, i, splits[task]);
+        Improve(search, node, i, splits[task]);
       }
     });
     for (const Split& split : splits) {
@@ -142,12 +153,14 @@ class Grower {
   template <typename GoesRight>
   int32_t MoveApart(std::span<Item> items, GoesRight goes_right) {
     spare_.resize(std::max(spare_.size(), items.size()));
+    moves_.resize(spare_.size());
     size_t left = 0;
     size_t right = 0;
     for (const Item item : items) {
       // Writing to both sides spares a branch that cannot be predicted.
       const size_t side = goes_right(item) ? 1 : 0;
       items[left] = spare_[right] = item;
+      moves_[left + right] = 2 * (left + side * (right - left)) + side;
       left += 1 - side;
       right += side;
     }
@@ -192,6 +205,7 @@ class Grower {
   CartLimits limits_;
   std::span<Item> items_;
   const Context& context_;
+  SortedInputs* sorted_;
   Random* random_;
   int tried_;
   SplitSearch search_;
@@ -201,6 +215,8 @@ class Grower {
   std::vector<int32_t> labels_;
   std::vector<int32_t> present_;
   std::vector<Item> spare_;
+  // Those of the last split, as SortedInputs takes them.
+  std::vector<uint32_t> moves_;
   int64_t work_ = 0;
 };
 
@@ -235,12 +251,13 @@ absl::StatusOr<Nodes> GrowExactTree(const RankedSet& data, const CartLimits& lim
                                     std::span<Item> items, const Context& context) {
   Nodes nodes = {{.end = static_cast<int32_t>(items.size())}};
   std::vector<int32_t> small;
-  RETURN_IF_ERROR(Grower(data, limits, items, context).Grow(nodes, &small));
+  ASSIGN_OR_RETURN(SortedInputs sorted, SortedInputs::Of(data, items, context));
+  RETURN_IF_ERROR(Grower(data, limits, items, context, &sorted).Grow(nodes, &small));
   std::vector<Nodes> subtrees(small.size());
   ParallelFor(small.size(), [&](Index i) {
     subtrees[i] = {nodes[small[i]]};
     if (context.Check().ok()) {
-      Grower(data, limits, items, context).Grow(subtrees[i]).IgnoreError();
+      Grower(data, limits, items, context, &sorted).Grow(subtrees[i]).IgnoreError();
     }
   });
   RETURN_IF_ERROR(context.Check());
@@ -255,7 +272,7 @@ absl::StatusOr<Nodes> GrowRandomTree(const RankedSet& data, const CartLimits& li
                                      const Context& context) {
   Nodes nodes = {{.end = static_cast<int32_t>(items.size())}};
   nodes.reserve(2 * (items.size() / limits.min_leaf_rows));
-  RETURN_IF_ERROR(Grower(data, limits, items, context, &random, tried).Grow(nodes));
+  RETURN_IF_ERROR(Grower(data, limits, items, context, nullptr, &random, tried).Grow(nodes));
   return nodes;
 }
 

@@ -139,14 +139,19 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
                                                  int folds, const Context& context) {
   const TrainingSet& set = *data.set;
   const int deals = std::clamp(kEnoughHeldOut / set.rows(), 1, kMostDeals);
+  // A large tree keeps the threads busy by itself, and takes as much memory as the table.
+  const int folds_in_turn = int64_t{set.rows()} * set.inputs() > kSmallTable ? folds : 1;
   std::vector<int32_t> fold_of;
   std::vector<FoldTree> trees(folds);
   std::vector<Event> events;
   double error = 0;
   for (int deal = 0; deal < deals; ++deal) {
     fold_of = set.DealFolds(folds, context.Stream("folds", deal));
-    ParallelFor(folds,
-                [&](Index fold) { trees[fold] = GrowFold(data, limits, fold_of, fold, context); });
+    ParallelBlocks(folds, folds_in_turn, [&](Index first, Index count) {
+      for (Index fold = first; fold < first + count; ++fold) {
+        trees[fold] = GrowFold(data, limits, fold_of, fold, context);
+      }
+    });
     RETURN_IF_ERROR(context.Step((deal + 1.0) / deals, 0));
     for (const FoldTree& tree : trees) {
       error += AddEvents(set, tree, events);

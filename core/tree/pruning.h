@@ -7,6 +7,9 @@
 
 namespace leadline::tree {
 
+// In rows times inputs. Up to this size, the folds' trees are grown at the same time.
+inline constexpr int64_t kSmallTable = 500'000;
+
 // For each node, the cost of a leaf from which on it is no longer split. O(nodes log^2 nodes).
 std::vector<double> CollapseCosts(const Nodes& nodes);
 

@@ -1,6 +1,7 @@
 // The best split of one node on one input, for single trees and forests.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -48,34 +49,59 @@ struct Split {
 // Holds working memory, so each thread needs its own. A search takes O(rows).
 class SplitSearch {
  public:
-  // Unless `exact`, a large node tries only up to 256 thresholds, evenly spaced by rank.
-  SplitSearch(const RankedSet& data, int min_leaf_rows, bool exact)
-      : data_(data), min_leaf_rows_(min_leaf_rows), exact_(exact) {}
+  SplitSearch(const RankedSet& data, int min_leaf_rows)
+      : data_(data), min_leaf_rows_(min_leaf_rows) {}
 
-  // Replaces `best` if this input has a split that beats it.
-  void Improve(std::span<const Item> items, const Tally& tally, int input, Split& best);
+  // Replaces `best` if this input has a split that beats it. For a number, `sorted` has the items'
+  // ranks and positions in order. Without it, a large node tries only up to 256 thresholds, evenly
+  // spaced by rank.
+  void Improve(std::span<const Item> items, const Tally& tally, int input,
+               std::span<const Keyed> sorted, Split& best);
 
  private:
-  // The first `rows` of an order go left; 0 if no split was good enough.
+  // A node's rows in the order of their keys: one by one, or pooled into an item for each key.
+  struct Order {
+    const Item* items;
+    std::span<const Keyed> keys;
+    // If they are pooled, how many rows each item stands for.
+    const int32_t* counts = nullptr;
+    // A number's key is its rank less `low`, shifted right. That of a gap is higher than any.
+    uint32_t low = 0;
+    int shift = 0;
+    uint32_t gap = RankedSet::kGap;
+  };
+
+  // The first `size` of an order go left; 0 if no split was good enough.
   struct Cut {
-    size_t rows = 0;
+    size_t size = 0;
     double gain = 0;
   };
 
-  void SplitNumber(int input, Split& best);
+  // Orders the items by `keys_`, none of which is over `largest`.
+  Order Sort(uint32_t largest);
+  // The same, for up to kMostPools keys where the mean target says it all.
+  Order Pool(uint32_t largest);
+  // It has no keys if they would all be the same.
+  Order OrderByNumber(int input);
+  void SplitNumber(int input, Order order, Split& best);
   // Orders the groups by their mean target or, given a `label`, by that class's share.
   void SplitCategory(int input, int label, Split& best);
-  // The best cut between two different keys, with at least `fewest` rows on its left.
-  Cut BestCut(std::span<const Keyed> order, size_t fewest, const Split& best);
+  // The best cut between two different keys, with at least `fewest` of the order on its left.
+  Cut BestCut(const Order& order, size_t fewest, const Split& best);
+
+  static constexpr int kMostPools = kMostGroups + 1;
 
   const RankedSet& data_;
   size_t min_leaf_rows_;
-  bool exact_;
   std::span<const Item> items_;
   const Tally* tally_ = nullptr;
-  std::vector<Keyed> memory_;
-  std::span<Keyed> keys_;
-  std::span<Keyed> spare_;
+  // For each item.
+  std::vector<uint32_t> keys_;
+  std::vector<Keyed> keyed_;
+  std::vector<Keyed> spare_;
+  std::vector<Keyed> gaps_first_;
+  std::array<Item, kMostPools> pools_;
+  std::array<int32_t, kMostPools> counts_;
   std::vector<double> left_classes_;
 };
 

@@ -1,7 +1,6 @@
 // One tree, grown in full and then pruned.
 #include <algorithm>
 
-#include "core/base/parallel.h"
 #include "core/model/report.h"
 #include "core/tree/errors.h"
 #include "core/tree/family.h"
@@ -80,10 +79,10 @@ class TreeLearner : public FamilyLearner<v1::TreeOptions> {
     }
     // A list of nodes doubles as it grows, and the subtrees are held beside it until grafted.
     const int64_t trees = options.has_pruning() ? 1 : options.folds() + 1;
-    const int64_t growing = std::min<int64_t>(trees, AvailableThreads());
+    const int64_t growing = extent.rows * extent.inputs > kSmallTable ? 1 : trees;
     const int64_t copies = 2 * (trees + growing);
     return extent.bytes + RankedSet::Bytes(extent.rows, extent.inputs) +
-           (2 * growing + 1) * extent.rows * sizeof(Item) +
+           growing * extent.rows * (3 * sizeof(Item) + extent.inputs * sizeof(Keyed)) +
            nodes * (copies * sizeof(Node) + kStoredNodeBytes);
   }
 
