@@ -41,9 +41,9 @@ double Ensemble::Value(const Step& leaf, int output) const {
   return found == shares.end() ? 0 : found->share;
 }
 
-std::vector<double> Ensemble::Tiles(const MatchedInputs& inputs, Index first, Index count) const {
+Vector Ensemble::Tiles(const MatchedInputs& inputs, Index first, Index count) const {
   const Index size = tile_size();
-  std::vector<double> tiles((count + kLanes - 1) / kLanes * size);
+  Vector tiles((count + kLanes - 1) / kLanes * size);
   const auto fill = [&](Index line, auto cell_of) {
     double* cells = tiles.data() + line * kLanes;
     Index row = first;
@@ -106,7 +106,7 @@ template <bool kPlain, int kStride>
 template <bool kPlain, typename Visit>
 void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count,
                            const Context& context, Visit visit) const {
-  const std::vector<double> tiles = Tiles(inputs, first, count);
+  const Vector tiles = Tiles(inputs, first, count);
   const Index trees = roots_.size();
   const Index whole = count / kLanes * kLanes;
   const Index size = tile_size();
@@ -114,7 +114,20 @@ void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count
   for (Index tree = 0; tree < trees && whole > 0; ++tree) {
     const Root root = roots_[tree];
     const double* tile = tiles.data();
-    for (Index row = first; row < first + whole; row += kLanes, tile += size) {
+    Index row = first;
+    if (starts_[tree + 1].leaf > starts_[tree].leaf) {
+      const Step* leaves = &leaves_[starts_[tree].leaf];
+      for (; row + kSweptRows <= first + whole; row += kSweptRows) {
+        Closed closed;
+        Sweep(tree, tile, kPlain, closed);
+        tile += kSweptRows / kLanes * size;
+#pragma GCC unroll 8
+        for (Index i = 0; i < kSweptRows; ++i) {
+          visit(tree, row + i, leaves[std::countr_one(closed[i])]);
+        }
+      }
+    }
+    for (; row < first + whole; row += kLanes, tile += size) {
       Walks walks;
       walks.fill(root.step);
       Descend<kPlain, 1>(tile, root.depth, walks);
@@ -140,7 +153,7 @@ void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count
         walks[lane] = root.step;
         depth = std::max(depth, root.depth);
       }
-      Descend<kPlain, 0>(&tiles[whole / kLanes * size + row - whole], depth, walks);
+      Descend<kPlain, 0>(tiles.data() + whole / kLanes * size + row - whole, depth, walks);
       for (uint32_t lane = 0; lane < kLanes && tree + lane < trees; ++lane) {
         visit(tree + lane, first + row, steps_[walks[lane]]);
       }
@@ -196,7 +209,7 @@ Ensemble::Totals Ensemble::Sum(const MatchedInputs& inputs, Index first, Index c
 Index Ensemble::block_rows() const {
   const bool large = steps_.size() > kLargeTree * roots_.size();
   const Index tiles = (large ? kLargeBlockBytes : kSmallBlockBytes) / sizeof(double) / tile_size();
-  return std::clamp<Index>(tiles * kLanes, kLanes, kMostBlockRows);
+  return std::clamp<Index>(tiles * kLanes / kSweptRows * kSweptRows, kSweptRows, kMostBlockRows);
 }
 
 absl::Status Ensemble::InBlocks(const MatchedInputs& inputs, bool variances, const Context& context,

@@ -1,5 +1,7 @@
 // The engine that predicts: saved trees laid out so that several walks go on at once, without
-// branches. A leaf leads to itself, so a walk that is over can idle until the others are.
+// branches. A leaf leads to itself, so a walk that is over can idle until the others are. Small
+// trees are not walked: every split is tested for many rows at once, as in QuickScorer (Lucchese et
+// al.).
 #pragma once
 
 #include <algorithm>
@@ -24,6 +26,9 @@ class Ensemble {
  public:
   // Rows are read in tiles, with a cache line of this many rows for each input that is used.
   static constexpr uint32_t kLanes = 8;
+  // A tree of up to this many nodes has a bit for each leaf in 64, and takes more memory.
+  static constexpr int kSmallTree = 127;
+  static constexpr int64_t kSmallTreeBytesPerNode = 20;
   static constexpr int64_t kLoadingBytesPerInput = 32;
 
   enum Kind : uint32_t { kGapsLeft, kGapsRight, kCategoryMask, kCategoryList };
@@ -37,6 +42,7 @@ class Ensemble {
 
     [[nodiscard]] bool is_leaf() const { return test == 0; }
     [[nodiscard]] uint32_t line() const { return test & ~(kLanes - 1); }
+    [[nodiscard]] uint32_t kind() const { return test % kLanes; }
   };
 
   struct Root {
@@ -73,12 +79,11 @@ class Ensemble {
   [[nodiscard]] double Value(const Step& leaf, int output) const;
 
   // Tiles for `count` rows from `first`.
-  [[nodiscard]] std::vector<double> Tiles(const MatchedInputs& inputs, Index first,
-                                          Index count) const;
+  [[nodiscard]] Vector Tiles(const MatchedInputs& inputs, Index first, Index count) const;
 
   // 1 if a row with that cell of a tile goes right.
   [[nodiscard]] uint32_t Side(const Step& step, double cell) const {
-    const uint32_t kind = step.test % kLanes;
+    const uint32_t kind = step.kind();
     if (kind == kCategoryList) [[unlikely]] {
       return IsListed(step, cell) ? 1 : 0;
     }
@@ -101,11 +106,31 @@ class Ensemble {
   };
   using Walks = std::array<uint32_t, kLanes>;
 
+  // A small tree's split, and the leaves that a row cannot reach if it goes right there.
+  struct Gate {
+    Step step;
+    uint64_t closes;
+  };
+  // Where a tree's gates start, sorted by kind, and its leaves, from left to right. One that has to
+  // be walked has no leaves.
+  struct Gates {
+    uint32_t gate;
+    uint32_t leaf;
+  };
+  static constexpr Index kSweptRows = 4 * kLanes;
+  using Closed = std::array<uint64_t, kSweptRows>;
+
   // The gap is a category too.
   static bool FitsMask(const v1::ColumnSchema& schema) { return schema.levels_size() < 64; }
 
   absl::Status Add(const state::Tree& tree, const std::vector<const v1::ColumnSchema*>& inputs,
                    std::vector<uint32_t>& lines);
+  // For the last tree that was added.
+  void AddGates();
+  // Returns the bits of the leaves below that step.
+  uint64_t AddGatesBelow(uint32_t at);
+  // For each row of some tiles, the leaves that are closed to it. It reaches the first that is not.
+  void Sweep(Index tree, const double* tiles, bool plain, Closed& closed) const;
   [[nodiscard]] bool IsListed(const Step& step, double cell) const;
   [[nodiscard]] std::span<const Share> SharesOf(const Step& leaf) const;
   [[nodiscard]] Index tile_size() const { return (used_.size() + 1) * kLanes; }
@@ -126,6 +151,10 @@ class Ensemble {
   bool class_leaves_ = false;
   std::vector<Root> roots_;
   std::vector<Step> steps_;
+  // For each tree, and then the ends of the two lists.
+  std::vector<Gates> starts_ = {{0, 0}};
+  std::vector<Gate> gates_;
+  std::vector<Step> leaves_;
   // The inputs that splits read, in the order of their lines.
   std::vector<int32_t> used_;
   std::vector<int32_t> categories_;

@@ -51,18 +51,23 @@ absl::StatusOr<Ensemble> Ensemble::Of(const state::Trees& state) {
   ensemble.outputs_ = ensemble.class_leaves_ ? classes : std::max(state.starts_size(), 1);
   int64_t nodes = 0;
   int64_t shares = 0;
+  int64_t small_leaves = 0;
   for (const state::Tree& tree : state.trees()) {
     nodes += tree.tests_size();
     shares += tree.shares_size();
+    small_leaves += tree.tests_size() <= kSmallTree ? tree.tests_size() / 2 + 1 : 0;
   }
   if (nodes > kMostNodes) {
     return InvalidArgument("it has %d nodes, and the limit is %d", nodes, kMostNodes);
   }
   ReserveHugePages(ensemble.steps_, nodes);
   ReserveHugePages(ensemble.shares_, shares);
+  ensemble.gates_.reserve(small_leaves);
+  ensemble.leaves_.reserve(small_leaves);
   std::vector<uint32_t> lines(inputs.size());
   for (const state::Tree& tree : state.trees()) {
     RETURN_IF_ERROR(ensemble.Add(tree, inputs, lines));
+    ensemble.AddGates();
   }
   return ensemble;
 }

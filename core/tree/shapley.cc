@@ -138,7 +138,7 @@ absl::Status ShapleyValues(const state::Trees& state, const Ensemble& ensemble,
   const int64_t nodes_per_game = rules.size() * ensemble.steps().size() / (games.size() + 1) + 1;
   const int64_t games_between_checks = kNodesBetweenChecks / nodes_per_game + 1;
   ParallelFor(inputs.rows(), [&](Index row) {
-    const std::vector<double> tile = ensemble.Tiles(inputs, row, 1);
+    const Vector tile = ensemble.Tiles(inputs, row, 1);
     Walker walker(columns, tile.data(), std::span(values.col(row).data(), values.rows()));
     for (size_t i = 0; i < games.size(); ++i) {
       if (i % games_between_checks == 0 && !context.Check().ok()) {

@@ -233,6 +233,9 @@ int64_t ModelBytes(const state::Trees& state) {
   for (const state::Tree& tree : state.trees()) {
     bytes += kTreeBytes + int64_t{32} * tree.tests_size() + int64_t{28} * tree.classes_size() +
              int64_t{8} * tree.categories_size();
+    if (tree.tests_size() <= Ensemble::kSmallTree) {
+      bytes += Ensemble::kSmallTreeBytesPerNode * tree.tests_size();
+    }
   }
   return bytes + CountInputs(state.inputs()).value_or(0) * Ensemble::kLoadingBytesPerInput;
 }

@@ -158,7 +158,7 @@ def compare_predictions(bench: Bench, problem: Problem, made: dict[str, Any]) ->
     peers = {name: made[name] for name in BOOSTING.peers}
     # It counts the root as a level.
     peers["YDF"] = fit_ydf(
-        ydf.GradientBoostedTreesLearner, tenth, num_trees=100, max_depth=6, validation_ratio=0
+        ydf.GradientBoostedTreesLearner, tenth, num_trees=100, max_depth=6, validation_ratio=0.0
     )
     times = take_turns(
         {

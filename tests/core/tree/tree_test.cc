@@ -115,6 +115,21 @@ TEST(Trees, AreTheSameAtAnyThreadCountOnLargeTables) {
   }
 }
 
+// Many rows are swept through a tree of up to 64 leaves, and one row walks it.
+TEST(Trees, GiveARowTheSameAloneAndAmongMany) {
+  const Table table = Mixed(1003, 3, 0);
+  for (const int leaves : {2, 64, 65}) {
+    const auto options = absl::StrFormat("trees: 11 max_depth: 30 max_leaves: %d", leaves);
+    ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit("gradient_boosting", options, table));
+    std::vector<double> alone;
+    alone.reserve(table.rows());
+    for (int row = 0; row < table.rows(); ++row) {
+      alone.push_back(Output(fit, table.Slice(row, 1), "prediction")[0]);
+    }
+    EXPECT_EQ(Output(fit, table, "prediction"), alone) << leaves;
+  }
+}
+
 TEST(Tree, FindsTheBestOfAllSetsOfCategories) {
   constexpr int kKinds = 7;
   Random random(0);
