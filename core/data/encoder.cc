@@ -40,7 +40,7 @@ absl::StatusOr<std::vector<Spread>> SpreadsOf(const Column& column) {
 Spread Spread::Of(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbers) {
   // Two passes over each block that fits the cache, merged as by Chan, Golub and LeVeque. The
   // numbers are taken relative to the first, so nothing is lost to a large offset.
-  constexpr Index kBlock = 1024;
+  constexpr Index kBlock = 256;
   Eigen::Array<double, kBlock, 1> kept;
   const auto first =
       std::find_if(numbers.begin(), numbers.end(), [](double x) { return !std::isnan(x); });
@@ -51,6 +51,11 @@ Spread Spread::Of(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbe
   for (Index begin = 0; begin < numbers.size(); begin += kBlock) {
     Index size = std::min(kBlock, numbers.size() - begin);
     if (numbers.innerStride() == 1) {
+      // Otherwise the memory would stand idle during the passes.
+      for (Index at = begin + 2 * kBlock; at < std::min(begin + 3 * kBlock, numbers.size());
+           at += 8) {
+        __builtin_prefetch(numbers.data() + at);
+      }
       kept.head(size) = Eigen::ArrayXd::Map(numbers.data() + begin, size) - origin;
     } else {
       kept.head(size) = numbers.segment(begin, size).array() - origin;
@@ -82,10 +87,10 @@ void EncodedInput::Standardise(const InputValues& values, Index begin,
                                Eigen::Ref<Vector> out) const {
   const double* first = values.numbers + begin * values.stride;
   if (values.stride == 1) {
-    out = (Eigen::ArrayXd::Map(first, out.size()) - centre) / scale;
+    out = (Eigen::ArrayXd::Map(first, out.size()) - centre) * (1 / scale);
   } else {
-    out = (Eigen::ArrayXd::Map(first, out.size(), Eigen::InnerStride<>(values.stride)) - centre) /
-          scale;
+    out = (Eigen::ArrayXd::Map(first, out.size(), Eigen::InnerStride<>(values.stride)) - centre) *
+          (1 / scale);
   }
   if (values.gaps > 0) {
     out = out.array().isNaN().select(0, out);

@@ -72,8 +72,12 @@ absl::Status FitCategories(int input, Fitting& fitting) {
       total += fitting.weights[row];
     }
   }
-  if (counts.size() > kMostCategories || (counts.empty() && !given.categorical())) {
-    return InvalidArgument("column %s must have from 1 to %d categories; leave it out of features",
+  if (counts.empty() && !given.categorical()) {
+    return InvalidArgument("column %s has only gaps; leave it out of features",
+                           Quoted(fitting.names[input]));
+  }
+  if (counts.size() > kMostCategories) {
+    return InvalidArgument("column %s has over %d categories; leave it out of features",
                            Quoted(fitting.names[input]), kMostCategories);
   }
   const double imagined = fitting.options.prior_count();

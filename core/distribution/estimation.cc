@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <optional>
-#include <tuple>
 
 #include "core/base/status.h"
 #include "core/formula/expression.h"
@@ -36,18 +35,29 @@ class Posterior final : public Loss {
     return -value;
   }
 
-  // Moves the origin by `step`, and chooses units in which the curvature there is about 1. Returns
-  // the Hessian in those units, and whether the old ones were near enough for it to be accurate.
-  std::pair<Matrix, bool> Recentre(const Vector& step) {
+  // At the origin.
+  [[nodiscard]] const Matrix& hessian() const { return hessian_; }
+  // Whether the units were near enough to the present ones for that to be accurate.
+  [[nodiscard]] bool settled() const { return settled_; }
+
+  // Near the origin it hardly changes, and takes many passes over the rows to find again.
+  Matrix Hessian(const Vector& x) override {
+    constexpr double kNear = 0.1;
+    return settled_ && x.norm() < kNear ? hessian_ : Loss::Hessian(x);
+  }
+
+  // Moves the origin by `step`, finds the Hessian there, and chooses units in which its diagonal is
+  // about 1.
+  void Recentre(const Vector& step) {
     constexpr double kNearEnough = 16;
     origin_ += units_.cwiseProduct(step);
-    const Matrix hessian = Hessian(Vector::Zero(step.size()));
-    const Vector factors = hessian.diagonal().unaryExpr([](double curvature) {
+    const Matrix found = Loss::Hessian(Vector::Zero(step.size()));
+    const Vector factors = found.diagonal().unaryExpr([](double curvature) {
       return std::isnormal(curvature) ? PowerOfTwo(1 / std::sqrt(std::abs(curvature))) : 1;
     });
     units_.array() *= factors.array();
-    return {factors.asDiagonal() * hessian * factors.asDiagonal(),
-            factors.maxCoeff() <= kNearEnough && factors.minCoeff() >= 1 / kNearEnough};
+    hessian_ = factors.asDiagonal() * found * factors.asDiagonal();
+    settled_ = factors.maxCoeff() <= kNearEnough && factors.minCoeff() >= 1 / kNearEnough;
   }
 
  private:
@@ -58,6 +68,8 @@ class Posterior final : public Loss {
   Expression::Values values_;
   Vector origin_;
   Vector units_;
+  Matrix hessian_;
+  bool settled_ = false;
 };
 
 absl::StatusOr<Expression> BindPrior(const std::string& text,
@@ -70,24 +82,23 @@ absl::StatusOr<Expression> BindPrior(const std::string& text,
   return Expression::Parse(text, variables);
 }
 
-// Leaves the origin at the best point found, and returns the Hessian there.
-absl::StatusOr<Matrix> Climb(Posterior& posterior, const Context& context) {
+// Leaves the origin at the best point found.
+absl::Status Climb(Posterior& posterior, const Context& context) {
   // The units are chosen again after each round, since the curvature changes along the way.
   constexpr int kMostRounds = 30;
   const Descent descent{.optimizer = "newton", .max_iterations = 15, .tolerance = 1e-10};
   const Vector zero = Vector::Zero(posterior.origin().size());
-  auto [hessian, scaled] = posterior.Recentre(zero);
+  posterior.Recentre(zero);
   for (int round = 0; round < kMostRounds; ++round) {
     ASSIGN_OR_RETURN(const Minimum found,
                      Minimize(posterior, zero, descent, {.cancelled = context.cancelled}));
     const Vector before = posterior.origin();
-    std::tie(hessian, scaled) = posterior.Recentre(found.at.x);
-    if (scaled && (found.converged() || posterior.origin() == before)) {
+    posterior.Recentre(found.at.x);
+    if (posterior.settled() && (found.converged() || posterior.origin() == before)) {
       break;
     }
   }
-  RETURN_IF_ERROR(context.Check());
-  return hessian;
+  return context.Check();
 }
 
 }  // namespace
@@ -109,13 +120,13 @@ absl::StatusOr<Vector> Maximise(const Likelihood& likelihood, Fitting& fitting) 
         "and option start if there is one",
         Quoted(likelihood.column));
   }
-  ASSIGN_OR_RETURN(const Matrix hessian, Climb(posterior, fitting.context));
+  RETURN_IF_ERROR(Climb(posterior, fitting.context));
 
   // It has converged if the curvature is upward, and one more step would be a speck of an error.
   constexpr double kSpeck = 0.01;
   Vector errors = Vector::Constant(zero.size(), NAN);
   posterior.Evaluate(zero, gradient);
-  const auto factor = Cholesky::Of(hessian);
+  const auto factor = Cholesky::Of(posterior.hessian());
   if (factor.ok() && factor->jitter() == 0 &&
       likelihood.weight * gradient.dot(factor->Solve(gradient)) < kSpeck * kSpeck) {
     errors = (factor->Inverse().diagonal() / likelihood.weight)

@@ -198,6 +198,53 @@ absl::Status SetRange(const Fitting& fitting, const Matrix& rows, State& state) 
   return absl::OkStatus();
 }
 
+// The weighted mean of the formula over some rows, and its gradient. Once cancelled, it is NaN.
+double MeanOf(const Expression& formula, const Matrix& rows, const Vector& weights,
+              const Vector& parameters, const Context& context, Vector& gradient) {
+  constexpr Index kBlock = 4800;
+  const Index size = parameters.size();
+  // Each block's gradient, its value and its weight.
+  Matrix sums = Matrix::Zero(size + 2, (rows.rows() + kBlock - 1) / kBlock);
+  ParallelBlocks(rows.rows(), kBlock, [&](Index begin, Index count) {
+    if (context.Check().ok()) {
+      auto sum = sums.col(begin / kBlock);
+      RowExpression expression(formula, rows.cols(), parameters);
+      sum[size] = expression.Sum(rows.middleRows(begin, count), weights.segment(begin, count),
+                                 sum.head(size));
+      sum[size + 1] = weights.segment(begin, count).sum();
+    }
+  });
+  const Vector totals = sums.rowwise().sum();
+  gradient = totals.head(size) / totals[size + 1];
+  return context.Check().ok() ? totals[size] / totals[size + 1] : NAN;
+}
+
+// With many rows, moves the start to the peak of a sample of them, if that is better for them all.
+void ImproveStart(const Expression& formula, const Matrix& rows, const Vector& weights,
+                  const Fitting& fitting, Likelihood& likelihood) {
+  constexpr Index kSample = 4000;
+  if (rows.rows() < 4 * kSample) {
+    return;
+  }
+  Random random = fitting.context.Stream("sample");
+  const auto chosen =
+      Eigen::VectorXi::NullaryExpr(kSample, [&] { return random.Below(rows.rows()); }).eval();
+  const Matrix some = rows(chosen, Eigen::all);
+  const Vector their_weights = weights(chosen);
+  const auto mean = [&](const Vector& parameters, Vector& gradient) {
+    return MeanOf(formula, some, their_weights, parameters, fitting.context, gradient);
+  };
+  Fitting trial{fitting.options, fitting.context, fitting.matched, {}, {}};
+  trial.report.set_converged(true);
+  const absl::StatusOr<Vector> near =
+      Maximise({"", likelihood.names, likelihood.start, mean, likelihood.weight}, trial);
+  Vector unused = likelihood.start;
+  if (near.ok() && trial.report.converged() &&
+      likelihood.mean(*near, unused) > likelihood.mean(likelihood.start, unused)) {
+    likelihood.start = *near;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<const Column*>> ColumnsInLikelihood(
@@ -225,7 +272,6 @@ absl::StatusOr<std::vector<const Column*>> ColumnsInLikelihood(
 }
 
 absl::Status FitLikelihood(Fitting& fitting) {
-  constexpr Index kBlock = 2400;
   const FactorInputs& inputs = fitting.matched.inputs();
   std::vector<int> all(inputs.size());
   std::iota(all.begin(), all.end(), 0);
@@ -240,27 +286,16 @@ absl::Status FitLikelihood(Fitting& fitting) {
   }
   RETURN_IF_ERROR(SetRange(fitting, rows.values, state));
   const Vector weights = fitting.weights(rows.places);
-  const double weight = weights.sum();
-  const auto mean = [&](const Vector& parameters, Vector& gradient) -> double {
-    // Each block's gradient, and then its value.
-    Matrix sums = Matrix::Zero(size + 1, (weights.size() + kBlock - 1) / kBlock);
-    ParallelBlocks(weights.size(), kBlock, [&](Index begin, Index count) {
-      auto sum = sums.col(begin / kBlock);
-      sum[size] = !fitting.context.Check().ok()
-                      ? NAN
-                      : RowExpression(formula, rows.values.cols(), parameters)
-                            .Sum(rows.values.middleRows(begin, count),
-                                 weights.segment(begin, count), sum.head(size));
-    });
-    gradient = sums.topRows(size).rowwise().sum() / weight;
-    return sums.row(size).sum() / weight;
+  const auto mean = [&](const Vector& parameters, Vector& gradient) {
+    return MeanOf(formula, rows.values, weights, parameters, fitting.context, gradient);
   };
-  ASSIGN_OR_RETURN(const Vector found, Maximise({absl::StrJoin(fitting.names, ", "),
-                                                 {state.names().begin(), state.names().end()},
-                                                 Vector::Map(state.parameters().data(), size),
-                                                 mean,
-                                                 weight},
-                                                fitting));
+  Likelihood likelihood = {absl::StrJoin(fitting.names, ", "),
+                           {state.names().begin(), state.names().end()},
+                           Vector::Map(state.parameters().data(), size),
+                           mean,
+                           weights.sum()};
+  ImproveStart(formula, rows.values, weights, fitting, likelihood);
+  ASSIGN_OR_RETURN(const Vector found, Maximise(likelihood, fitting));
   std::ranges::copy(found, state.mutable_parameters()->begin());
   return absl::OkStatus();
 }

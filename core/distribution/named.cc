@@ -90,8 +90,9 @@ absl::Status FitNamed(const Family& family, int input, Fitting& fitting) {
   const Parameters start = family.Start(readings);
   const Vector first = Vector::NullaryExpr(size, [&](Index k) { return start[k]; });
   if (!family.Takes(start)) {
-    return InvalidArgument("column %s varies too little for family %s; use normal", Quoted(column),
-                           traits.name);
+    return InvalidArgument(
+        "column %s varies too little, or is too near a limit, for family %s; use normal",
+        Quoted(column), traits.name);
   }
   ASSIGN_OR_RETURN(const Vector found,
                    Maximise({column, names, first, mean, readings.weight}, fitting));

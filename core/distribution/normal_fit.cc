@@ -78,6 +78,9 @@ absl::StatusOr<Gaussian> Estimate(std::span<const int> places, const FactorInput
                                   Fitting& fitting) {
   constexpr int kMostIterations = 500;
   constexpr double kSettled = 1e-8;
+  // With no gaps one pass is exact, unless uneven weights move it so far that rounding matters.
+  constexpr double kLittleRounding = 100;
+  const bool gaps = HasGaps(inputs);
   const Index d = inputs.size();
   const v1::DistributionOptions& options = fitting.options;
   Gaussian current{Vector(d), Vector(d), Matrix::Identity(d, d)};
@@ -105,8 +108,11 @@ absl::StatusOr<Gaussian> Estimate(std::span<const int> places, const FactorInput
         Refit(std::move(products), current, prior, options.prior_count(), least_deviations);
     const double change = Change(current, next);
     current = std::move(next);
-    if (!HasGaps(inputs) || change < kSettled) {
+    if (change < (gaps ? kSettled : kLittleRounding)) {
       return current;
+    }
+    if (!gaps) {
+      current.correlations.setIdentity();
     }
   }
   fitting.report.set_converged(false);

@@ -1,6 +1,7 @@
 #include "core/formula/row_expression.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace leadline {
 namespace {
@@ -129,17 +130,23 @@ void RowExpression::ForwardRowByRow(int index, const ConstMatrixView& rows) {
 
 void RowExpression::Backward(int index, Index rows) {
   const std::vector<int>& children = expression_.node(index).children;
-  const double* own = &adjoints_(0, index);
+  const auto own = adjoints_.col(index).head(rows);
+  auto partials = partials_.head(rows);
   for (int place = 0; place < std::ssize(children); ++place) {
     if (!by_shared_[children[place]]) {
       continue;
     }
+    auto theirs = adjoints_.col(children[place]).head(rows);
+    if (expression_.node(index).op == Op::kSum) {
+      theirs += own;
+      continue;
+    }
     Differentiate(index, place, rows);
-    double* theirs = &adjoints_(0, children[place]);
-    for (Index row = 0; row < rows; ++row) {
+    if (!std::isnan((own * partials).sum())) {
+      theirs += own * partials;
+    } else {
       // A factor of 0 ends the chain, even where another is infinite.
-      const double product = own[row] * partials_[row];
-      theirs[row] += own[row] == 0 || partials_[row] == 0 ? 0 : product;
+      theirs += (own == 0 || partials == 0).select(0, own * partials);
     }
   }
   adjoints_.col(index).setZero();
@@ -151,8 +158,8 @@ void RowExpression::Differentiate(int index, int place, Index rows) {
   const auto a = values_.col(node.children.front()).head(rows);
   const auto b = values_.col(node.children.back()).head(rows);
   auto partials = partials_.head(rows);
-  if (node.op == Op::kSum || node.op == Op::kNegate) {
-    partials.setConstant(node.op == Op::kSum ? 1 : -1);
+  if (node.op == Op::kNegate) {
+    partials.setConstant(-1);
   } else if (node.op == Op::kMultiply) {
     partials = place == 0 ? b : a;
   } else if (node.op == Op::kExp) {

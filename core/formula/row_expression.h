@@ -24,7 +24,7 @@ class RowExpression {
   void Forward(const ConstMatrixView& rows);
   void ForwardRowByRow(int index, const ConstMatrixView& rows);
   void Backward(int index, Index rows);
-  // Sets `partials_` to a node's derivative with respect to one of its children.
+  // Sets `partials_` to the derivative of a node, other than a sum, with respect to a child.
   void Differentiate(int index, int place, Index rows);
 
   const Expression& expression_;

@@ -37,7 +37,7 @@ def found(model):
 
 def peak(log_posterior, start):
     """Its maximum by Nelder and Mead's method, and the errors that its curvature gives."""
-    options = {"xatol": 1e-10, "fatol": 1e-12, "maxiter": 5000}
+    options = {"xatol": 1e-10, "fatol": 1e-9, "maxiter": 5000}
     best = optimize.minimize(
         lambda p: -log_posterior(p), start, method="Nelder-Mead", options=options
     ).x
@@ -130,6 +130,12 @@ def test_a_multivariate_normal_matches_scipy_and_integrates_out_gaps(lab):
     assert_allclose(draws.std(), x.std(axis=0), rtol=0.02)
 
 
+def test_one_very_heavy_row_leaves_the_others_their_share_of_the_covariance(lab):
+    x, w = correlated(20), np.array([1e15] + [1] * 19)
+    model = lab.fit("distribution", x, weights=w)
+    assert_allclose(covariance_of(model), np.cov(x.T, aweights=w, ddof=0), rtol=1e-6)
+
+
 def test_gaps_that_depend_on_other_columns_do_not_bias_the_normal(lab):
     # With gaps in one column only, the likelihood factors into a normal and a regression.
     x = correlated(400)
@@ -167,8 +173,9 @@ def test_a_prior_formula_pulls_the_estimate(lab):
     )
 
 
-def test_a_likelihood_formula_fits_censored_lifetimes(lab):
-    life = drawn("weibull", 3000)
+@pytest.mark.parametrize("rows", [300, 17_000])
+def test_a_likelihood_formula_fits_censored_lifetimes(lab, rows):
+    life = drawn("weibull", rows)
     hours, failed = np.minimum(life, 800), life < 800
     model = lab.fit(
         "distribution",

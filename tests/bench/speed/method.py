@@ -24,13 +24,21 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def settle() -> None:
+    """Waits while the peers' idle threads spin, as they would slow whoever came next."""
+    for _ in range(20):
+        used = time.process_time()
+        time.sleep(0.05)
+        if time.process_time() - used < 0.002:
+            return
+
+
 def take_turns(sides: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """Each side's median seconds."""
     times: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(rounds):
         for name, work in sides.items():
-            # Idle worker threads spin for a moment, and would slow whoever came next.
-            time.sleep(0.05)
+            settle()
             times[name].append(seconds(work))
     return {name: statistics.median(taken) for name, taken in times.items()}
 
