@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/base/status.h"
+#include "core/embedding/one_pass.h"
 #include "core/embedding/pca_model.h"
 #include "core/embedding/principal_axes.h"
 #include "core/model/report.h"
@@ -32,6 +33,31 @@ absl::StatusOr<Index> CountAxes(Index rows, Index width, const Options& options)
                            kMostAxisNumbers / width);
   }
   return count;
+}
+
+struct Analysis {
+  Design design;
+  PrincipalAxes found;
+};
+
+absl::StatusOr<Analysis> Analyse(const TrainingData& data, const Options& options,
+                                 const Context& context, std::vector<std::string>& warnings) {
+  const Scaling scaling = options.standardize() ? Scaling::kStandard : Scaling::kNone;
+  const Index rows = data.table->rows();
+  ASSIGN_OR_RETURN(const Index width, Design::Width(data.features, kMostWidth));
+  ASSIGN_OR_RETURN(const Index count, CountAxes(rows, width, options));
+  if (BeginsWithProducts(rows, width, count, options.solver())) {
+    ASSIGN_OR_RETURN(auto summed, ProductsInOnePass(data, scaling, context));
+    if (summed) {
+      ASSIGN_OR_RETURN(auto found, AxesOfProducts(std::move(summed->products), rows, count));
+      if (found) {
+        return Analysis{std::move(summed->design), *std::move(found)};
+      }
+    }
+  }
+  ASSIGN_OR_RETURN(const DesignedRows table, DesignedRows::Of(data, scaling, warnings));
+  ASSIGN_OR_RETURN(PrincipalAxes found, FindAxes(table, count, options.solver(), context));
+  return Analysis{*table.design, std::move(found)};
 }
 
 // Drops the axes that come after `share` of the variance is explained.
@@ -103,12 +129,8 @@ class PcaLearner : public TypedLearner<Options, state::Pca> {
   [[nodiscard]] absl::StatusOr<Fitted> Train(const TrainingData& data, const Options& options,
                                              const Context& context) const override {
     std::vector<std::string> warnings;
-    const Scaling scaling = options.standardize() ? Scaling::kStandard : Scaling::kNone;
-    ASSIGN_OR_RETURN(const DesignedRows table, DesignedRows::Of(data, scaling, warnings));
-    const Design& design = *table.design;
-    const Index rows = data.table->rows();
-    ASSIGN_OR_RETURN(const Index count, CountAxes(rows, design.width(), options));
-    ASSIGN_OR_RETURN(PrincipalAxes found, FindAxes(table, count, options.solver(), context));
+    ASSIGN_OR_RETURN(Analysis analysis, Analyse(data, options, context, warnings));
+    auto& [design, found] = analysis;
     if (options.has_explained()) {
       KeepEnough(options.explained(), found, warnings);
     }
@@ -118,7 +140,7 @@ class PcaLearner : public TypedLearner<Options, state::Pca> {
     if (!found.converged) {
       warnings.emplace_back("the last axes have nearly equal variances, and are approximate");
     }
-    ASSIGN_OR_RETURN(v1::Report report, Describe(design, found, rows));
+    ASSIGN_OR_RETURN(v1::Report report, Describe(design, found, data.table->rows()));
     report.mutable_warnings()->Add(warnings.begin(), warnings.end());
     ASSIGN_OR_RETURN(auto model, LoadPca(Save(design, found)));
     return Fitted{std::move(model), std::move(report)};

@@ -87,6 +87,14 @@ absl::StatusOr<SymmetricEigen> SolveSmallerSide(const Matrix& x, Index count, bo
   return SymmetricEigen::Leading(std::move(gram), count);
 }
 
+absl::Status SolveProducts(Matrix products, Index count, PrincipalAxes& found) {
+  found.column_variances = products.diagonal();
+  ASSIGN_OR_RETURN(SymmetricEigen eigen, SymmetricEigen::Leading(std::move(products), count));
+  found.variances = std::move(eigen.values);
+  found.axes = std::move(eigen.vectors);
+  return absl::OkStatus();
+}
+
 // As FindAxes with a given solver, but with sums of squares for variances.
 absl::Status Solve(const DesignedRows& table, Index count, const Context& context,
                    PrincipalAxes& found) {
@@ -96,11 +104,7 @@ absl::Status Solve(const DesignedRows& table, Index count, const Context& contex
     };
     ASSIGN_OR_RETURN(Matrix gram,
                      StreamedGram(table.rows.rows(), found.means.size(), context, fill));
-    found.column_variances = gram.diagonal();
-    ASSIGN_OR_RETURN(SymmetricEigen eigen, SymmetricEigen::Leading(std::move(gram), count));
-    found.variances = std::move(eigen.values);
-    found.axes = std::move(eigen.vectors);
-    return absl::OkStatus();
+    return SolveProducts(std::move(gram), count, found);
   }
   const Matrix x = Whole(table, found.means);
   found.column_variances.resize(x.cols());
@@ -134,6 +138,19 @@ bool LostAnAxis(const PrincipalAxes& found) {
          (columns > 0 && columns < kSteep * found.variances[0]).any();
 }
 
+// Turns sums of squares into variances.
+PrincipalAxes Finished(PrincipalAxes found, Index rows) {
+  found.column_variances /= rows;
+  found.variances = found.variances.cwiseMax(0) / rows;
+  // An axis points the way of its largest entry, so that every solver gives the same.
+  for (auto axis : found.axes.colwise()) {
+    Index largest = 0;
+    axis.cwiseAbs().maxCoeff(&largest);
+    axis *= axis[largest] < 0 ? -1 : 1;
+  }
+  return found;
+}
+
 }  // namespace
 
 absl::StatusOr<int64_t> AdmitAxes(Index rows, Index width, Index count, const std::string& solver) {
@@ -157,7 +174,7 @@ absl::StatusOr<int64_t> AdmitAxes(Index rows, Index width, Index count, const st
   // The automatic choice may fall back on the SVD, which copies the table.
   const Index copy = Streams(rows, width, solver) ? 0 : rows * width;
   return (copy + work + 6 * width * count + 2 * rows) * sizeof(double) +
-         (Streams(rows, width, chosen) ? StreamedGramBytes(rows, width) : 0);
+         (Streams(rows, width, chosen) ? StreamedGramBytes(rows, width + 1) : 0);
 }
 
 absl::StatusOr<PrincipalAxes> FindAxes(const DesignedRows& table, Index count,
@@ -172,15 +189,19 @@ absl::StatusOr<PrincipalAxes> FindAxes(const DesignedRows& table, Index count,
     found.solver = "svd";
     RETURN_IF_ERROR(Solve(table, count, context, found));
   }
-  found.column_variances /= rows;
-  found.variances = found.variances.cwiseMax(0) / rows;
-  // An axis points the way of its largest entry, so that every solver gives the same.
-  for (auto axis : found.axes.colwise()) {
-    Index largest = 0;
-    axis.cwiseAbs().maxCoeff(&largest);
-    axis *= axis[largest] < 0 ? -1 : 1;
-  }
-  return found;
+  return Finished(std::move(found), rows);
+}
+
+bool BeginsWithProducts(Index rows, Index width, Index count, const std::string& solver) {
+  return Streams(rows, width, Choose(rows, width, count, solver));
+}
+
+absl::StatusOr<std::optional<PrincipalAxes>> AxesOfProducts(Matrix products, Index rows,
+                                                            Index count) {
+  PrincipalAxes found = {Vector::Zero(products.cols()), {}};
+  found.solver = "covariance";
+  RETURN_IF_ERROR(SolveProducts(std::move(products), count, found));
+  return LostAnAxis(found) ? std::nullopt : std::optional(Finished(std::move(found), rows));
 }
 
 }  // namespace leadline

@@ -5,6 +5,7 @@
 //   krylov      Block Krylov iteration (Musco and Musco, 2015), in rows x width x axes a step.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "core/base/context.h"
@@ -28,5 +29,11 @@ absl::StatusOr<int64_t> AdmitAxes(Index rows, Index width, Index count, const st
 
 absl::StatusOr<PrincipalAxes> FindAxes(const DesignedRows& table, Index count,
                                        const std::string& solver, const Context& context);
+
+// Whether FindAxes would begin with the products of the columns.
+bool BeginsWithProducts(Index rows, Index width, Index count, const std::string& solver);
+// The same axes, from the lower triangle of those. Empty if their rounding has hidden one.
+absl::StatusOr<std::optional<PrincipalAxes>> AxesOfProducts(Matrix products, Index rows,
+                                                            Index count);
 
 }  // namespace leadline

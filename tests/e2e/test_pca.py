@@ -38,6 +38,20 @@ def test_every_solver_matches_scikit_learn(lab, shape, solver):
     assert_allclose(ours["squared_error"], ((x[:30] - rebuilt) ** 2).sum(axis=1), rtol=1e-5)
 
 
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("oddity", ["none", "offset", "gap", "outlier", "constant"])
+def test_a_tall_table_gives_the_same_whatever_is_hidden_in_it(lab, standardize, oddity):
+    x = spectra(9000, 12) + (1e9 if oddity == "offset" else 0)
+    x[4321, 2] = {"gap": np.nan, "outlier": 1e4}.get(oddity, x[4321, 2])
+    x[:, 3] = 14.62 if oddity == "constant" else x[:, 3]
+    model = lab.fit("pca", x, components=3, standardize=standardize)
+    centred = np.nan_to_num(x - x[0] - np.nanmean(x - x[0], axis=0))
+    scales = np.nanstd(x - x[0], axis=0) if standardize else np.ones(12)
+    scores = PCA(3, svd_solver="full").fit_transform(centred / np.where(scales > 0, scales, 1))
+    assert_allclose(model.predict(x)["embedding"], scores, atol=1e-6)
+    assert any("constant" in text for text in model.report.warnings) == (oddity == "constant")
+
+
 def test_standardized_axes_are_kept_until_they_explain_enough(lab):
     x = spectra(300, 12) * np.geomspace(1e-3, 1e3, 12)
     model = lab.fit("pca", x, explained=0.95, standardize=True)

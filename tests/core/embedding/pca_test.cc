@@ -51,7 +51,7 @@ TEST(Pca, MatchesAHandCalculationAtAnyOffset) {
 }
 
 TEST(Pca, SolversAgreeOnEveryShapeAtAnyThreadCount) {
-  for (const auto& [rows, width] : {std::pair{4100, 7}, {300, 140}, {20, 2100}}) {
+  for (const auto& [rows, width] : {std::pair{8200, 7}, {300, 140}, {20, 2100}}) {
     const Table table = Spectra(RandomMatrix(rows, 3, 1) * RandomMatrix(3, width, 2) +
                                 0.05 * RandomMatrix(rows, width, 3));
     const std::vector<double> exact = Scores(Pca(table, 3, "svd").value(), table);
