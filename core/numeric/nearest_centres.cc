@@ -19,8 +19,10 @@ struct Scores {
   EightFloats of[kGroup][kVectors];
 };
 
-// |c|² - 2 x·c, for a tile of points and a group of centres.
-[[gnu::always_inline]] inline Scores Screen(const float* tile, const float* group, Index width) {
+// |c|² - 2 x·c, for a tile of points and a group of centres. Meanwhile it fetches `stride` numbers
+// from `ahead` for each coordinate, so that the next tile is in the cache by its turn.
+[[gnu::always_inline]] inline Scores Screen(const float* tile, const float* group, Index width,
+                                            const float* ahead, Index stride) {
   Scores scores;
   for (int c = 0; c < kGroup; ++c) {
     for (int v = 0; v < kVectors; ++v) {
@@ -28,6 +30,7 @@ struct Scores {
     }
   }
   for (Index k = 0; k < width; ++k, tile += kTile) {
+    __builtin_prefetch(ahead + k * stride);
     group += kGroup;
     for (int c = 0; c < kGroup; ++c) {
       for (int v = 0; v < kVectors; ++v) {
@@ -45,12 +48,13 @@ struct Ranking {
   int32_t centre[kTile];
 };
 
-Ranking Rank(const float* tile, const Eigen::MatrixXf& groups, Index width) {
+Ranking Rank(const float* tile, const float* next, const Eigen::MatrixXf& groups, Index width) {
+  const Index stride = kTile / groups.cols();
   Ranking ranking = {};
   std::ranges::fill(ranking.best, INFINITY);
   std::ranges::fill(ranking.second, INFINITY);
   for (int32_t g = 0; g < groups.cols(); ++g) {
-    const Scores scores = Screen(tile, &groups(0, g), width);
+    const Scores scores = Screen(tile, &groups(0, g), width, next + g * width * stride, stride);
 #pragma GCC unroll 3
     for (int v = 0; v < kVectors; ++v) {
       auto best = LoadLanes<EightFloats>(ranking.best + 8 * v);
@@ -117,8 +121,10 @@ inline double NearestCentres::Slack(const Centres& centres, Index point) const {
 void NearestCentres::Find(const Centres& centres, Index begin, Index count,
                           int32_t* nearest) const {
   for (Index at = 0; at < count; at += kTile) {
+    const Index tile = (begin + at) / kTile;
     const Ranking ranking =
-        Rank(&tiles_(0, (begin + at) / kTile), centres.groups_, points_.width());
+        Rank(&tiles_(0, tile), &tiles_(0, std::min(tile + 1, tiles_.cols() - 1)), centres.groups_,
+             points_.width());
     for (Index i = 0; i < std::min(kTile, count - at); ++i) {
       const Index point = begin + at + i;
       nearest[at + i] = ranking.centre[i];
@@ -138,8 +144,8 @@ void NearestCentres::Measure(const Centres& centres, Index begin, MatrixView dis
     const Index size = std::min(kTile, distances.rows() - at);
     for (Index first = 0; first < distances.cols(); first += kGroup) {
       float scores[kGroup][kTile];
-      StoreLanes(Screen(&tiles_(0, (begin + at) / kTile), &centres.groups_(0, first / kGroup),
-                        points_.width()),
+      const float* tile = &tiles_(0, (begin + at) / kTile);
+      StoreLanes(Screen(tile, &centres.groups_(0, first / kGroup), points_.width(), tile, 0),
                  scores);
       for (Index i = 0; i < size; ++i) {
         const Index point = begin + at + i;
