@@ -202,7 +202,7 @@ void AddCalibrate(Command& leadline) {
                      subject.Call<v1::CalibrateResponse>(server, "Calibrate", request));
     Remark(reply.model() + ": " + MetricsText(reply.audit().metrics()));
     if (reply.has_recalibrated()) {
-      Remark(Reference(reply.recalibrated()) + ": " +
+      Remark(Reference(reply.recalibrated()) + ", on the rows that corrected it: " +
              MetricsText(reply.recalibrated_audit().metrics()));
     }
     return PrintCsv({&reply.audit().reliability()});

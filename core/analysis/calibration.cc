@@ -42,6 +42,7 @@ std::vector<Point> BinConfidence(const Truth& truth, const Forecast& forecast, i
   for (Point& point : points) {
     point.stated /= point.weight;
     point.observed /= point.weight;
+    point.weight /= truth.total;
   }
   return points;
 }
@@ -61,6 +62,9 @@ std::vector<Point> CoverIntervals(const Truth& truth, const Forecast& forecast) 
       point.observed += inside * truth.weights[row];
       point.rows += inside;
     }
+  }
+  for (Point& point : points) {
+    point.observed /= truth.total;
   }
   return points;
 }

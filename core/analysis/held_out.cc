@@ -1,6 +1,7 @@
 #include "core/analysis/held_out.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/base/status.h"
@@ -85,9 +86,11 @@ absl::StatusOr<HeldOut> HeldOut::Of(const Subject& subject, Warnings& warnings) 
   }
   const double total = std::accumulate(rows.begin(), rows.end(), 0.0,
                                        [&](double sum, int64_t row) { return sum + weights[row]; });
+  const double scale = std::ldexp(1, -std::ilogb(total));
+  truth.total = scale * total;
   truth.weights.resize(rows.size());
   std::ranges::transform(rows, truth.weights.begin(),
-                         [&](int64_t row) { return weights[row] / total; });
+                         [&](int64_t row) { return scale * weights[row]; });
   if (truth.task != Task::kNoTarget) {
     ReadTruth(*held.table().Find(roles.targets[0]->name), schema, truth, warnings);
   }

@@ -16,8 +16,10 @@ struct Truth {
   std::vector<double> values{};
   // Of a classification. A class that the model does not know has the index `classes`.
   std::vector<int32_t> labels{};
-  // One for each row. They are above 0, and sum to 1.
+  // One for each row, above 0, and their sum. That is brought near 1 by a power of two, so counts
+  // of rows stay exact.
   std::vector<double> weights{};
+  double total = 1;
 };
 
 // A model's outputs for one target. Those that it lacks, or that were not asked for, are empty.

@@ -26,7 +26,7 @@ Eigen::Map<const ArrayXd> View(const std::vector<double>& numbers) {
 
 template <typename Terms>
 double Mean(const Scorer& scorer, const Terms& terms) {
-  return (View(scorer.truth().weights) * terms).sum();
+  return (View(scorer.truth().weights) * terms).sum() / scorer.truth().total;
 }
 
 auto Errors(const Scorer& scorer) {
@@ -103,7 +103,7 @@ Score Brier(Scorer& scorer) {
     }
     sum += truth.weights[row] * squares;
   }
-  return {truth.classes == 2 ? sum / 2 : sum};
+  return {sum / truth.total / (truth.classes == 2 ? 2 : 1)};
 }
 
 Score Accuracy(Scorer& scorer) {
@@ -140,13 +140,14 @@ Score Mcc(Scorer& scorer) {
       std::ranges::count_if(tallies, [](const Tally& tally) { return tally.predicted > 0; }) < 2) {
     return {NAN, "the rows, or the predictions, are all of one class"};
   }
+  const double total = scorer.truth().total;
   double covariance = 0;
   double actual = 0;
   double predicted = 0;
   for (const Tally& tally : tallies) {
-    covariance += tally.both - tally.actual * tally.predicted;
-    actual += tally.actual * (1 - tally.actual);
-    predicted += tally.predicted * (1 - tally.predicted);
+    covariance += total * tally.both - tally.actual * tally.predicted;
+    actual += tally.actual * (total - tally.actual);
+    predicted += tally.predicted * (total - tally.predicted);
   }
   return {covariance / std::sqrt(actual * predicted)};
 }

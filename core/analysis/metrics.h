@@ -18,7 +18,7 @@ struct Score {
 
 v1::Metric ToMessage(const std::string& name, const Score& score);
 
-// A class's shares of the weight.
+// The weight of the rows that are of a class, are predicted to be, and are both.
 struct Tally {
   double actual = 0;
   double predicted = 0;

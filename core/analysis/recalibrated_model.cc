@@ -30,6 +30,11 @@ class RecalibratedModel : public Model {
  public:
   RecalibratedModel(std::shared_ptr<const Model> base, state::Correction correction)
       : base_(std::move(base)), correction_(std::move(correction)), schema_(base_->schema()) {
+    for (v1::OutputSchema& output : *schema_.mutable_outputs()) {
+      if (output.name() == kScores) {
+        output.set_help("Each class's score, before recalibration.");
+      }
+    }
     // Shapley values of probabilities would no longer add up to them.
     if (!schema_.classes().empty() && !HasOutput(schema_, kScores)) {
       auto& outputs = *schema_.mutable_outputs();

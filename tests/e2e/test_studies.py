@@ -108,7 +108,7 @@ def test_odd_rows_are_reported_and_an_undefined_metric_is_none(lab):
         found = model.evaluate({"x": [1, 2, 1, 1], "y": ["a", "a", "d", None]})
     assert "gaps in 1 of 4" in str(warned[0].message)
     assert "1 rows are of classes that the model was not fitted on" in str(warned[1].message)
-    assert found.metrics["accuracy"] == pytest.approx(2 / 3)
+    assert found.metrics["accuracy"] == 2 / 3
     assert found.metrics["auc"] is None
     assert "every class" in found.undefined["auc"]
     assert np.isnan(found.classes["recall"][1])
