@@ -167,7 +167,8 @@ void Apply(const state::Correction& correction, const HeldOut& held, Forecast& f
 }  // namespace
 
 absl::StatusOr<Calibration> Calibrate(const v1::CalibrateRequest& request, const Subject& subject,
-                                      std::shared_ptr<const Model> model, const Context& context) {
+                                      const std::shared_ptr<const Model>& model,
+                                      const Context& context) {
   Warnings warnings;
   Warnings repeated;
   RETURN_IF_ERROR(CheckRequest(request, *model));

@@ -19,7 +19,8 @@ struct Calibration {
 
 // `model` is the subject's. A new correction replaces any that the model has for that target.
 absl::StatusOr<Calibration> Calibrate(const v1::CalibrateRequest& request, const Subject& subject,
-                                      std::shared_ptr<const Model> model, const Context& context);
+                                      const std::shared_ptr<const Model>& model,
+                                      const Context& context);
 
 // The most bytes that it uses, with the saving of the model.
 absl::StatusOr<int64_t> StudyBytes(const v1::CalibrateRequest& request, const Subject& subject);

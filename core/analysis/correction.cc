@@ -234,7 +234,7 @@ absl::StatusOr<double> FitDeviationFactor(const Truth& truth, const Forecast& fo
       weight += truth.weights[row];
     }
   }
-  if (!(squares > 0 && squares / weight < kLargestToSquare)) {
+  if (squares == 0 || squares / weight >= kLargestToSquare) {
     return InvalidArgument(
         "data: the model's errors or its std are 0 in these rows, so no factor suits them; give "
         "rows that it was not fitted on");

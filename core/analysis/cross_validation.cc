@@ -50,7 +50,7 @@ absl::StatusOr<std::string> ReadOptions(const v1::Candidate& given,
   return description;
 }
 
-Task TaskOf(const TrainingData& roles) {
+Task TaskFor(const TrainingData& roles) {
   if (roles.targets.empty()) {
     return Task::kNoTarget;
   }
@@ -159,12 +159,12 @@ absl::StatusOr<CrossValidation> CrossValidation::Of(const v1::CrossValidateReque
     RETURN_IF_ERROR(context.Check());
     absl::StatusOr<TrainingData> admitted = plan.Admit(request.candidates(i), spec);
     RETURN_IF_ERROR(Within(absl::StrFormat("candidate %d", i + 1), admitted.status()));
-    if (i > 0 && TaskOf(*admitted) != plan.task_) {
+    if (i > 0 && TaskFor(*admitted) != plan.task_) {
       return InvalidArgument("task: one of %s and %s would classify and the other not; give it",
                              request.candidates(0).algorithm(), request.candidates(i).algorithm());
     }
     roles = *std::move(admitted);
-    plan.task_ = TaskOf(roles);
+    plan.task_ = TaskFor(roles);
   }
   if (!plan.metric_.empty()) {
     RETURN_IF_ERROR(FindMetric(plan.task_, plan.metric_).status());

@@ -252,7 +252,7 @@ absl::StatusOr<Partition> MakeParts(const v1::SplitRequest& request, const Table
                                     const Context& context) {
   const double validation = request.has_validation() ? request.validation() : kUsualShare;
   const double test = request.has_test() ? request.test() : kUsualShare;
-  if (!(validation >= 0 && test >= 0 && validation + test < 1)) {
+  if (validation < 0 || test < 0 || !(validation + test < 1)) {
     return InvalidArgument(
         "validation is %s and test is %s; give shares of 0 or more that sum to less than 1",
         NumberText(validation), NumberText(test));

@@ -3,6 +3,7 @@
 import io
 import itertools
 
+import grpc
 import numpy as np
 import pandas as pd
 import pytest
@@ -298,6 +299,22 @@ def test_a_bad_request_is_explained(regression, method, keywords, error):
         getattr(regression, method)(line(20, 1), **keywords)
     with pytest.raises(leadline.InvalidArgument):
         getattr(regression, method)(line(0, 1))
+
+
+def test_a_study_is_admitted_and_stops_when_its_caller_leaves(start_server):
+    lab = leadline.connect(start_server("--memory", "64MB").address)
+    x = np.random.default_rng(0).uniform(size=(80_000, 6))
+    model, rows = lab.fit("ols", x[:50], x[:50, 0]), lab.upload(x)
+    many = lab.fit("logistic", x[:400], np.arange(400) % 30)
+    with pytest.raises(leadline.ResourceExhausted, match="the analysis needs about"):
+        many.sensitivity(rows)
+    # Each would take many minutes, and four fill every place that studies have.
+    request = analysis_pb2.ShapleyRequest(samples=100_000)
+    request.subject.model, request.subject.data.dataset = model.reference, rows.name
+    for _ in range(4):
+        with pytest.raises(grpc.RpcError, match="DEADLINE_EXCEEDED"):
+            lab.stub("AnalysisService").Shapley(request, timeout=0.1)
+    assert model.sensitivity(rows).inputs["input"][0] == "x0"
 
 
 def test_the_command_line_agrees_with_python(cli, lab, tmp_path, name):

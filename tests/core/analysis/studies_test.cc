@@ -154,7 +154,7 @@ std::vector<double> ByCoalitions(const Known::Formula& formula, const std::vecto
 }
 
 TEST(Shapley, SampledValuesAreExactForPairsAndOtherwiseWithinTheirErrors) {
-  const auto rows = [](std::vector<double> a, const std::vector<std::string>& kind,
+  const auto rows = [](const std::vector<double>& a, const std::vector<std::string>& kind,
                        std::vector<double> v) {
     return TableOf({Numbers("a", a),
                     Numbers("b", a),
