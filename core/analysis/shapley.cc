@@ -214,6 +214,7 @@ class Sampler {
 
 std::vector<Column> ByInput(const Matrix& values, const v1::ModelSchema& schema) {
   std::vector<Column> columns;
+  columns.reserve(values.cols());
   for (Index input = 0; input < values.cols(); ++input) {
     columns.push_back(NumberColumn(schema.inputs(input).name(),
                                    {values.col(input).begin(), values.col(input).end()}));
