@@ -20,7 +20,9 @@ void Gather(const Points& points, const std::vector<Index>& columns, Index begin
 
 Points DesignPoints(const Design& design, const MatchedInputs& rows, Index begin, Index count,
                     const Vector& weights) {
-  const auto fill = [&](Index at, MatrixView block) { design.Fill(rows, begin + at, block); };
+  const auto fill = [&](Index at, const MatrixView& block) {
+    design.Fill(rows, begin + at, block);
+  };
   return {design.width(), count, fill, weights};
 }
 

@@ -1,6 +1,7 @@
 #include "core/data/design.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 #include "core/base/parallel.h"
@@ -76,13 +77,13 @@ absl::StatusOr<Design> Design::Load(const state::Design& state) {
     const Index input = design.starts_.size();
     design.starts_.push_back(design.width());
     for (Index k = 0; k < Indicators(schema.levels_size(), schema.gaps()); ++k, ++shares) {
-      if (shares >= state.shares_size() ||
-          !(state.shares(shares) >= 0 && state.shares(shares) <= 1)) {
+      const double share = shares < state.shares_size() ? state.shares(shares) : NAN;
+      if (std::isnan(share) || share < 0 || share > 1) {
         return absl::DataLossError("its description of the categories is damaged");
       }
       design.columns_.push_back(
           {schema.name() + "=" + (k < schema.levels_size() ? schema.levels(k) : ""), input, true,
-           state.shares(shares)});
+           share});
     }
   }
   design.starts_.push_back(design.width());

@@ -245,7 +245,8 @@ class Poisson final : public Family {
 
 bool Family::Takes(const Parameters& p) const {
   for (size_t k = 0; k < traits_.parameters.size(); ++k) {
-    if (!(p[k] > traits_.parameters[k].above && p[k] <= traits_.parameters[k].most)) {
+    if (std::isnan(p[k]) || p[k] <= traits_.parameters[k].above ||
+        p[k] > traits_.parameters[k].most) {
       return false;
     }
   }

@@ -92,8 +92,8 @@ struct CompleteRows {
 };
 
 bool Allows(const State& state, double x) {
-  return !(state.has_low() && x < state.low()) && !(state.has_high() && x > state.high()) &&
-         !(state.whole_numbers() && x != std::floor(x));
+  return (!state.has_low() || x >= state.low()) && (!state.has_high() || x <= state.high()) &&
+         (!state.whole_numbers() || x == std::floor(x));
 }
 
 bool IsOneNumber(const InputSchemas& inputs) {

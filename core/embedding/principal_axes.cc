@@ -99,7 +99,7 @@ absl::Status SolveProducts(Matrix products, Index count, PrincipalAxes& found) {
 absl::Status Solve(const DesignedRows& table, Index count, const Context& context,
                    PrincipalAxes& found) {
   if (Streams(table.rows.rows(), found.means.size(), found.solver)) {
-    const auto fill = [&](Index begin, MatrixView block, const MatrixView& /*sum*/) {
+    const auto fill = [&](Index begin, const MatrixView& block, const MatrixView& /*sum*/) {
       FillCentred(table, found.means, begin, block);
     };
     ASSIGN_OR_RETURN(Matrix gram,

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import leadline
+from public_tables import TARGETS
 
 PEERS = {
     "ols": linear_model.LinearRegression,
@@ -19,10 +20,13 @@ PEERS = {
     "lasso": linear_model.LassoCV,
     "logistic": linear_model.LogisticRegression,
 }
-REGRESSIONS = {"concrete": "strength", "winequality-red": "quality", "co2_weekly": "co2"}
-CLASSIFICATIONS = {"penguins": "species", "adult": "income"}
-CASES = [(name, each) for name in REGRESSIONS for each in ("ols", "ridge", "lasso")]
-CASES += [(name, "logistic") for name in CLASSIFICATIONS]
+CLASSIFICATIONS = ["penguins", "adult"]
+CASES = [
+    (name, algorithm)
+    for name in TARGETS
+    for algorithm in PEERS
+    if (name in CLASSIFICATIONS) == (algorithm == "logistic")
+]
 
 
 def held_out(lab: leadline.Lab, path: Path, algorithm: str, folder: Path) -> list[float]:
@@ -30,7 +34,7 @@ def held_out(lab: leadline.Lab, path: Path, algorithm: str, folder: Path) -> lis
 
     Leadline is given the file's own lines. The peer needs its columns filled, scaled and encoded.
     """
-    target = (REGRESSIONS | CLASSIFICATIONS)[path.stem]
+    target = TARGETS[path.stem]
     header, *lines = path.read_text().splitlines()
     frame = pd.read_csv(path, sep=";" if ";" in header else ",", na_values="?")
     if "date" in frame:
