@@ -20,6 +20,7 @@ using ::testing::HasSubstr;
 
 Table TableOfRows(const Matrix& rows) {
   std::vector<Column> columns;
+  columns.reserve(rows.cols());
   for (Index k = 0; k < rows.cols(); ++k) {
     columns.push_back(Numbers("x" + std::to_string(k), {rows.col(k).begin(), rows.col(k).end()}));
   }
