@@ -36,8 +36,9 @@ struct Shape {
     if (options.early_stopping() && rows >= kFewestToStop) {
       shape.folds = std::min<int64_t>((kEnoughHeldOut * kFolds - 1) / rows + 1, kFolds);
     }
-    shape.min_leaf_rows = options.has_min_leaf_rows() ? options.min_leaf_rows()
-                                                      : std::clamp<int64_t>(rows / 200, 1, 20);
+    shape.min_leaf_rows = options.has_min_leaf_rows()
+                              ? options.min_leaf_rows()
+                              : std::clamp<int64_t>(std::sqrt(rows) / 2, 1, 20);
     shape.leaves = std::min<int64_t>(
         options.max_leaves(), Extent::Nodes(rows, options.max_depth(), shape.min_leaf_rows) / 2);
     const int64_t most = std::max<int64_t>(kMostNodes / 4 / (2 * shape.leaves * outputs), 1);

@@ -17,6 +17,7 @@ constexpr Index kMostBlockRows = 2048;
 constexpr Index kLeastTaskRows = 512;
 // How many levels a walk goes down before it looks whether it is over.
 constexpr int kLevelsAtOnce = 6;
+constexpr Index kTreesAtOnce = 128;
 constexpr Index kWalksBetweenChecks = 1 << 18;
 
 }  // namespace
@@ -75,7 +76,7 @@ Vector Ensemble::Tiles(const MatchedInputs& inputs, Index first, Index count) co
   return tiles;
 }
 
-template <bool kPlain, int kStride>
+template <bool kPlain>
 [[gnu::always_inline]] inline void Ensemble::Descend(const double* tile, int depth,
                                                      Walks& walks) const {
   const Step* steps = steps_.data();
@@ -84,7 +85,7 @@ template <bool kPlain, int kStride>
 #pragma GCC unroll 8
       for (uint32_t lane = 0; lane < kLanes; ++lane) {
         const Step& step = steps[walks[lane]];
-        const double cell = (tile + lane * kStride)[step.line()];
+        const double cell = (tile + lane)[step.line()];
         walks[lane] = step.left + (kPlain ? cell > step.number : Side(step, cell));
       }
     }
@@ -98,6 +99,37 @@ template <bool kPlain, int kStride>
     }
     if (tests == 0) {
       return;
+    }
+  }
+}
+
+template <bool kPlain>
+void Ensemble::DescendTrees(const double* cells, Index first, std::span<uint32_t> walks) const {
+  // Each pass takes a step in many walks, so that their cache misses overlap. Every few passes,
+  // those that are over are dropped.
+  constexpr int kPasses = 3;
+  std::array<uint32_t, kTreesAtOnce> at;
+  std::array<uint32_t, kTreesAtOnce> tree;
+  for (size_t i = 0; i < walks.size(); ++i) {
+    at[i] = roots_[first + i].step;
+    tree[i] = i;
+  }
+  const Step* steps = steps_.data();
+  int passes = kLevelsAtOnce;
+  for (size_t count = walks.size(); count > 0; passes = kPasses) {
+    for (; passes > 0; --passes) {
+      for (size_t i = 0; i < count; ++i) {
+        const Step& step = steps[at[i]];
+        const double cell = cells[step.line()];
+        at[i] = step.left + (kPlain ? cell > step.number : Side(step, cell));
+        __builtin_prefetch(steps + at[i]);
+      }
+    }
+    for (size_t i = 0, before = std::exchange(count, 0); i < before; ++i) {
+      const uint32_t reached = at[i];
+      walks[tree[i]] = at[count] = reached;
+      tree[count] = tree[i];
+      count += steps[reached].is_leaf() ? 0 : 1;
     }
   }
 }
@@ -130,7 +162,7 @@ void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count
     for (; row < first + whole; row += kLanes, tile += size) {
       Walks walks;
       walks.fill(root.step);
-      Descend<kPlain, 1>(tile, root.depth, walks);
+      Descend<kPlain>(tile, root.depth, walks);
 #pragma GCC unroll 8
       for (uint32_t lane = 0; lane < kLanes; ++lane) {
         visit(tree, row + lane, steps_[walks[lane]]);
@@ -143,19 +175,14 @@ void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count
       }
     }
   }
-  // A row that is left over walks several trees at once instead.
+  // A row that is left over walks many trees at once instead.
+  std::array<uint32_t, kTreesAtOnce> walks;
   for (Index row = whole; row < count; ++row) {
-    for (Index tree = 0; tree < trees; tree += kLanes) {
-      Walks walks;
-      int depth = 0;
-      for (uint32_t lane = 0; lane < kLanes; ++lane) {
-        const Root& root = roots_[std::min(tree + lane, trees - 1)];
-        walks[lane] = root.step;
-        depth = std::max(depth, root.depth);
-      }
-      Descend<kPlain, 0>(tiles.data() + whole / kLanes * size + row - whole, depth, walks);
-      for (uint32_t lane = 0; lane < kLanes && tree + lane < trees; ++lane) {
-        visit(tree + lane, first + row, steps_[walks[lane]]);
+    for (Index tree = 0; tree < trees; tree += kTreesAtOnce) {
+      const std::span<uint32_t> some(walks.data(), std::min(kTreesAtOnce, trees - tree));
+      DescendTrees<kPlain>(tiles.data() + whole / kLanes * size + row - whole, tree, some);
+      for (size_t i = 0; i < some.size(); ++i) {
+        visit(tree + i, first + row, steps_[some[i]]);
       }
     }
   }

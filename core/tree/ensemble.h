@@ -136,10 +136,12 @@ class Ensemble {
   [[nodiscard]] Index tile_size() const { return (used_.size() + 1) * kLanes; }
   [[nodiscard]] Index block_rows() const;
 
-  // Takes each walk to its leaf. Walk i reads lane i x kStride. If kPlain, the inputs are numbers
-  // without gaps.
-  template <bool kPlain, int kStride>
+  // Takes each lane's walk to its leaf. If kPlain, the inputs are numbers without gaps.
+  template <bool kPlain>
   void Descend(const double* tile, int depth, Walks& walks) const;
+  // Finds one lane's leaves in the trees from `first`.
+  template <bool kPlain>
+  void DescendTrees(const double* cells, Index first, std::span<uint32_t> walks) const;
   template <bool kPlain, typename Visit>
   void VisitLeaves(const MatchedInputs& inputs, Index first, Index count, const Context& context,
                    Visit visit) const;

@@ -11,7 +11,7 @@
 namespace leadline::tree {
 
 // A node as it is saved, walked and serialised, with its part of the leaves' classes.
-inline constexpr int64_t kStoredNodeBytes = 72;
+inline constexpr int64_t kStoredNodeBytes = 88;
 
 // A table's size, as is known before it is read.
 struct Extent {

@@ -9,6 +9,7 @@ import leadline
 
 # Where both sides make the same choices: every input is tried, and each value has its own bin.
 PLAIN = {"early_stopping": False, "feature_share": 1, "learning_rate": 0.2, "max_depth": 3}
+PLAIN |= {"min_leaf_rows": 10}
 
 
 def gridded(rows, seed=0):
@@ -98,7 +99,11 @@ def test_scores_give_the_probabilities_and_shapley_values_the_scores(lab, loss, 
         (3, {"loss": "exponential"}, "is for two classes.*choose softmax"),
         (0, {"quantile": 0.9}, "option quantile: the squared loss takes none"),
         (0, {"learning_rate": 100}, "option learning_rate: at 100 the loss grows"),
-        (3, {"trees": 100_000, "max_leaves": 4096, "max_depth": 20}, "option trees: .* nodes"),
+        (
+            3,
+            {"trees": 100_000, "max_depth": 20, "max_leaves": 999, "min_leaf_rows": 1},
+            "option trees: .* nodes",
+        ),
     ],
 )
 def test_mistakes_are_explained(lab, classes, options, message):
