@@ -126,7 +126,8 @@ class Grower {
         std::swap(inputs_[i], inputs_[i + random_->Below(inputs_.size() - i)]);
       }
       Improve(search_, node, inputs_[i], best);
-      if ((work_ += node.rows()) > kWorkBetweenChecks) {
+      work_ += node.rows();
+      if (work_ > kWorkBetweenChecks) {
         work_ = 0;
         RETURN_IF_ERROR(context_.Check());
       }

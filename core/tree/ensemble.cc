@@ -168,7 +168,8 @@ void Ensemble::VisitLeaves(const MatchedInputs& inputs, Index first, Index count
         visit(tree, row + lane, steps_[walks[lane]]);
       }
     }
-    if ((walked += whole) > kWalksBetweenChecks) {
+    walked += whole;
+    if (walked > kWalksBetweenChecks) {
       walked = 0;
       if (!context.Check().ok()) {
         return;

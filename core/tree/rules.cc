@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kOutlineDepth = 4;
 // A report travels with every listing of its model.
-constexpr size_t kMostRules = 1000;
+constexpr size_t kMostRules = 256;
 constexpr size_t kMostRuleBytes = 200'000;
 
 // What some splits on one input let through.

@@ -76,7 +76,7 @@ bool Split::Beats(const Split& other) const {
 SplitSearch::Cut SplitSearch::BestCut(const Order& order, size_t fewest, const Split& best) {
   const std::span<const Keyed> keys = order.keys;
   // How much of the order, from one of its ends, holds the fewest rows that a leaf may.
-  const auto least_leaf = [&](auto end) {
+  const auto least_leaf = [&](const auto& end) {
     size_t size = 0;
     for (size_t rows = 0; rows < min_leaf_rows_ && size < keys.size(); ++size) {
       rows += order.counts == nullptr ? 1 : order.counts[PositionOf(end[size])];

@@ -251,7 +251,7 @@ absl::StatusOr<std::shared_ptr<const Model>> MakeModel(state::Trees state, Ensem
   }
   if (classes > 0
           ? state.unit() != 1
-          : !(state.unit() > 0 && std::isfinite(state.unit()) && AreValid(state.errors()))) {
+          : state.unit() <= 0 || !std::isfinite(state.unit()) || !AreValid(state.errors())) {
     return absl::DataLossError("its unit or its errors are not valid");
   }
   return std::make_shared<TreeModel>(std::move(state), std::move(ensemble), std::move(schema));
