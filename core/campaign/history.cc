@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
@@ -207,8 +208,9 @@ PointSet History::Tried() const {
 
 std::optional<Point> History::LastSetting(const std::string& client_id) const {
   const auto rank = [&](const Experiment& experiment) {
-    return std::pair(!client_id.empty() && experiment.trial->client_id() == client_id,
-                     experiment.trial->id());
+    // An added result may be years old, and says nothing of where a rig stands now.
+    return std::tuple(!client_id.empty() && experiment.trial->client_id() == client_id,
+                      experiment.trial->strategy() != kAdded, experiment.trial->id());
   };
   const Experiment* last = nullptr;
   for (const auto* list : {&measured_, &infeasible_, &pending_, &uninformative_}) {

@@ -92,16 +92,30 @@ class Batch {
     return trial;
   }
 
-  // Whether any point obeys the rules along with what the ask fixes, tried or not.
-  [[nodiscard]] bool Possible() {
-    const Region region = ask_.Next();
-    const PointSet none(problem_.axes);
-    return Openings(region, problem_.candidates, none).Any(problem_.witness, random_).has_value();
+  // Fails if the ask has no point at all, tried or not, which is a mistake and not exhaustion.
+  absl::Status CheckPossible(bool fixes_inputs) {
+    if ((!fixes_inputs && !ask_.limits_moves()) || Possible(ask_.Next())) {
+      return absl::OkStatus();
+    }
+    if (ask_.limits_moves() && Possible(ask_.Unmoved())) {
+      return absl::FailedPreconditionError(
+          "no candidate or point within the rules is within max_move of the last setting; raise "
+          "max_move, or make the move by giving that input in fixed");
+    }
+    return fixes_inputs
+               ? InvalidArgument(
+                     "fixed: no candidate or point within the rules has these values; change them")
+               : absl::OkStatus();
   }
 
   [[nodiscard]] const Ask& ask() const { return ask_; }
 
  private:
+  bool Possible(const Region& region) {
+    const PointSet none(problem_.axes);
+    return Openings(region, problem_.candidates, none).Any(problem_.witness, random_).has_value();
+  }
+
   bool Untried(const Region& region) {
     return Openings(region, {}, tried_).Any(problem_.witness, random_).has_value();
   }
@@ -212,10 +226,10 @@ absl::StatusOr<Proposal> Propose(const Snapshot& snapshot, const v1::SuggestRequ
     if (std::optional<v1::Trial> trial =
             batch.Next(reason_to_fill ? kStart : kFallback, left > 1)) {
       *response.add_trials() = *std::move(trial);
-    } else if (response.trials().empty() && !request.fixed().empty() && !batch.Possible()) {
-      return InvalidArgument(
-          "fixed: no candidate or point within the rules has these values; change them");
     } else {
+      if (response.trials().empty()) {
+        RETURN_IF_ERROR(batch.CheckPossible(!request.fixed().empty()));
+      }
       response.set_exhausted(true);
       Say(response, batch.ask().narrowed() || batch.ask().limits_moves()
                         ? "exhausted: no untried settings are left with the values that this batch "
