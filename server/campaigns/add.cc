@@ -1,5 +1,6 @@
 #include "server/campaigns/add.h"
 
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/campaign/words.h"
 #include "server/campaigns/entries.h"
@@ -12,23 +13,9 @@
 namespace leadline::server {
 namespace {
 
-// A trial's own settings need no check, and may use a level that the campaign has since dropped.
-absl::StatusOr<campaign::Values> CheckBeside(const Draft& draft, const v1::Trial& trial,
-                                             const campaign::Values& given) {
-  campaign::Values own;
-  campaign::Values others;
-  for (const v1::Value& value : given) {
-    const v1::Value* used = UsedSetting(draft.definition(), trial, value.name());
-    *(used != nullptr && Equal(*used, value) ? own : others).Add() = value;
-  }
-  ASSIGN_OR_RETURN(others, campaign::CheckSettings(draft.problem(), others, /*complete=*/false));
-  own.MergeFrom(others);
-  return own;
-}
-
 absl::Status CleanRow(const Draft& draft, const std::vector<std::string>& outputs,
                       v1::ResultRow& row) {
-  ASSIGN_OR_RETURN(*row.mutable_result(), Clean(draft.problem(), row.result()));
+  ASSIGN_OR_RETURN(*row.mutable_result(), Clean(draft, row.trial_id(), row.result()));
   if (row.trial_id() != 0) {
     ASSIGN_OR_RETURN(const v1::Trial* trial, draft.Find(row.trial_id()));
     ASSIGN_OR_RETURN(*row.mutable_parameters(), CheckBeside(draft, *trial, row.parameters()));
@@ -101,7 +88,7 @@ absl::Status AddTrial(Draft& draft, v1::ResultRow row, v1::AddResultsResponse& r
 
 absl::Status UpdateTrial(Draft& draft, const v1::Trial& trial, const IncomingRow& row,
                          v1::AddResultsResponse& response) {
-  v1::Result merged = Merged(draft.problem(), trial, row);
+  v1::Result merged = Merged(draft.problem(), trial, row).result;
   const std::string state = merged.outcome().empty() ? trial.state() : merged.outcome();
   if (merged.outcome().empty() && IsOpen(trial)) {
     response.set_blank(response.blank() + 1);
@@ -168,6 +155,48 @@ void NoteUnusedReadings(const Draft& draft, const std::vector<IncomingRow>& rows
   }
 }
 
+// Whether the merge takes a trial's outcome and readings back to what they once were.
+bool Reverts(const v1::Trial& trial, const v1::Result& merged) {
+  const auto same = [&](const v1::Result& other) {
+    return merged.outcome() == other.outcome() && Equal(merged.readings(), other.readings());
+  };
+  return !same(trial.result()) &&
+         std::ranges::any_of(trial.history(),
+                             [&](const v1::Amendment& change) { return same(change.previous()); });
+}
+
+// A sheet does not say when it was exported, so either guess at an old value may be the wrong one.
+void NoteOldValues(const Draft& draft, const std::vector<IncomingRow>& rows,
+                   v1::AddResultsResponse& response) {
+  std::vector<std::string> kept;
+  std::vector<std::string> reverted;
+  for (const IncomingRow& row : rows) {
+    if (row.row.trial_id() == 0 || IsOpen(draft.trial(row.row.trial_id()))) {
+      continue;
+    }
+    const v1::Trial& trial = draft.trial(row.row.trial_id());
+    const Merge merge = Merged(draft.problem(), trial, row);
+    if (!merge.outdated.empty()) {
+      kept.push_back(absl::StrFormat("%s has an earlier value of %s, and trial %d keeps its own",
+                                     row.where, QuotedList(merge.outdated), trial.id()));
+    }
+    if (Reverts(trial, merge.result)) {
+      reverted.push_back(absl::StrFormat("%s takes trial %d back to a result that it had before",
+                                         row.where, trial.id()));
+    }
+  }
+  const auto note = [&](const std::vector<std::string>& cases, const char* advice) {
+    if (!cases.empty()) {
+      response.add_notes(absl::StrFormat(
+          "%s%s; %s", cases[0],
+          cases.size() > 1 ? absl::StrFormat(" (%d rows are like this)", cases.size()) : "",
+          advice));
+    }
+  };
+  note(kept, "if the row is right, amend the trial");
+  note(reverted, "if this sheet is an old one, add the newer one again");
+}
+
 }  // namespace
 
 absl::StatusOr<v1::AddResultsResponse> AddRows(Draft& draft, std::vector<IncomingRow> rows,
@@ -178,6 +207,7 @@ absl::StatusOr<v1::AddResultsResponse> AddRows(Draft& draft, std::vector<Incomin
       repeats_are_new ? std::vector<int>(rows.size()) : FindKnownRows(draft, rows);
   NoteRecognised(draft, rows, known, response);
   NoteUnusedReadings(draft, rows, response);
+  NoteOldValues(draft, rows, response);
   for (size_t i = 0; i < rows.size(); ++i) {
     IncomingRow row = std::move(rows[i]);
     const std::string where = row.where;

@@ -1,10 +1,12 @@
 #include "server/campaigns/adopt.h"
 
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "core/base/status.h"
 #include "core/data/cell.h"
+#include "core/data/inputs.h"
 #include "server/campaigns/entries.h"
 #include "server/campaigns/matching.h"
 #include "server/campaigns/sheet_headers.h"
@@ -44,7 +46,8 @@ std::map<std::string, Role> NewRoles(const campaign::Problem& before, const Draf
   std::map<Role, std::vector<std::string>> claims;
   for (const std::string& name : NamesInTrials(draft)) {
     const Role role = headers.RoleOf(name);
-    if ((role.kind == Role::kParameter || role.kind == Role::kReading) && role.replicate == 1 &&
+    if ((role.kind == Role::kParameter || role.kind == Role::kReading ||
+         role.kind == Role::kError) &&
         !old_names.contains(role.name)) {
       claims[role].push_back(name);
     }
@@ -56,6 +59,18 @@ std::map<std::string, Role> NewRoles(const campaign::Problem& before, const Draf
     }
   }
   return roles;
+}
+
+// One word such as "<LOD" makes labels of a whole column that rides along, numbers and all.
+std::optional<double> NumberIn(const std::string& label) {
+  if (const std::optional<double> plain = PlainNumber(label, '.')) {
+    return plain;
+  }
+  const NumberReading read = NumberReading::Of(label);
+  if (read.with_point && read.with_comma && *read.with_point != *read.with_comma) {
+    return std::nullopt;
+  }
+  return read.with_point ? read.with_point : read.with_comma;
 }
 
 class Adopter {
@@ -107,10 +122,47 @@ class Adopter {
 
   void Respell(v1::Result& result) {
     Respell(*result.mutable_actual());
-    for (v1::Reading& reading : *result.mutable_readings()) {
-      if (const std::string* name = NewName(reading.name(), Role::kReading)) {
-        reading.set_name(*name);
+    EraseIf(*result.mutable_labels(), [&](const v1::Label& label) {
+      const bool measures = NewName(label.name(), Role::kReading) != nullptr ||
+                            NewName(label.name(), Role::kError) != nullptr;
+      const std::optional<double> number = measures ? NumberIn(label.text()) : std::nullopt;
+      if (!number || std::abs(*number) > kLargestToSquare) {
+        return false;
       }
+      v1::Reading& reading = *result.add_readings();
+      reading.set_name(label.name());
+      reading.set_value(*number);
+      return true;
+    });
+    GatherReplicates(*result.mutable_readings());
+  }
+
+  // Makes "tar", "tar #2" and "tar sd" the replicates and error bars of a new output.
+  void GatherReplicates(Entries<v1::Reading>& readings) const {
+    std::multimap<Role, v1::Reading> gathered;
+    EraseIf(readings, [&](const v1::Reading& reading) {
+      if (NewName(reading.name(), Role::kReading) == nullptr) {
+        return false;
+      }
+      gathered.emplace(roles_.at(reading.name()), reading);
+      return true;
+    });
+    EraseIf(readings, [&](const v1::Reading& bar) {
+      const std::string* name = NewName(bar.name(), Role::kError);
+      if (name == nullptr || bar.value() < 0) {
+        return false;
+      }
+      const Role role = {Role::kReading, *name, roles_.at(bar.name()).replicate};
+      const auto owner = gathered.find(role);
+      if (gathered.count(role) != 1 || owner->second.error() > 0) {
+        return false;
+      }
+      owner->second.set_error(bar.value());
+      return true;
+    });
+    for (auto& [role, reading] : gathered) {
+      reading.set_name(role.name);
+      *readings.Add() = std::move(reading);
     }
   }
 
@@ -124,7 +176,7 @@ class Adopter {
     if (!FindNamed(draft_.definition().parameters(), *name)->levels().empty()) {
       value.set_text(cell);
       RespellLevel(value);
-    } else if (const std::optional<double> number = PlainNumber(cell, '.')) {
+    } else if (const std::optional<double> number = NumberIn(cell)) {
       value.set_number(*number);
     } else {
       return false;

@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/campaign/words.h"
 #include "server/campaigns/entries.h"
+#include "server/campaigns/matching.h"
 
 namespace leadline::server {
 namespace {
@@ -79,6 +80,21 @@ std::string MessageDifference(const Message& stored, const Message& given,
 }
 
 bool IsCategorical(const v1::Parameter& parameter) { return !parameter.levels().empty(); }
+
+// For the parameters or the objectives of a campaign and of its warm start.
+template <typename Entry>
+absl::Status CheckSameUnits(const Entries<Entry>& ours, const Entries<Entry>& theirs) {
+  for (const Entry& own : ours) {
+    const Entry* other = FindNamed(theirs, own.name());
+    if (other != nullptr && !own.unit().empty() && !other->unit().empty() &&
+        !SameUnit(own.unit(), other->unit())) {
+      return InvalidArgument(
+          "warm_start: %s is in %s there and in %s here, and nothing is converted; use one unit",
+          Quoted(own.name()), Quoted(other->unit()), Quoted(own.unit()));
+    }
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -172,6 +188,8 @@ absl::StatusOr<campaign::Trials> WarmStartTrials(const campaign::Snapshot& sourc
         "warm_start: campaign %s shares no output with this one; give them the same names",
         Quoted(ours.warm_start()));
   }
+  RETURN_IF_ERROR(CheckSameUnits(ours.parameters(), theirs.parameters()));
+  RETURN_IF_ERROR(CheckSameUnits(ours.objectives(), theirs.objectives()));
   campaign::Trials related;
   for (const auto& trial : source.trials) {
     if (trial->state() != campaign::kMeasured) {

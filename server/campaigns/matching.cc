@@ -7,6 +7,7 @@
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "core/data/cell.h"
 #include "core/data/table.h"
@@ -40,6 +41,14 @@ const std::string* MatchName(const std::string& name, const std::vector<std::str
   const std::string loose = LooseName(name);
   const auto alike = [&](const std::string& other) { return LooseName(other) == loose; };
   return std::ranges::count_if(names, alike) == 1 ? &*std::ranges::find_if(names, alike) : nullptr;
+}
+
+bool SameUnit(const std::string& a, const std::string& b) {
+  const auto plain = [](const std::string& unit) {
+    // The micro sign and the Greek letter look alike, and both are often typed as u.
+    return absl::StrReplaceAll(LooseName(unit), {{"°", ""}, {"deg", ""}, {"µ", "u"}, {"μ", "u"}});
+  };
+  return plain(a) == plain(b);
 }
 
 bool NamesAnIdentifier(const std::string& name) {

@@ -11,6 +11,9 @@ namespace leadline::server {
 // The one of `names` that is `name`, or else the only one with the same LooseName, or else null.
 const std::string* MatchName(const std::string& name, const std::vector<std::string>& names);
 
+// Whether two spellings are of one unit, as "°C" and "deg C" are.
+bool SameUnit(const std::string& a, const std::string& b);
+
 // Whether a column of this name tells experiments apart, as a barcode or a well does.
 bool NamesAnIdentifier(const std::string& name);
 

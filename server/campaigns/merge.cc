@@ -87,7 +87,9 @@ bool Corrected(const v1::Trial& trial, Says says) {
 
 // The row's settings that are not those planned become `actual`.
 void MergeSettings(const v1::CampaignDefinition& definition, const v1::Trial& trial,
-                   const v1::ResultRow& row, v1::Result& merged) {
+                   const v1::ResultRow& row, Merge& merge) {
+  v1::Result& merged = merge.result;
+  const bool predates_outcome = !IsOpen(trial) && row.result().outcome() != trial.state();
   for (const v1::Parameter& parameter : definition.parameters()) {
     const v1::Value* stated = FindNamed(row.result().actual(), parameter.name());
     const v1::Value* shown = stated ? stated : FindNamed(row.parameters(), parameter.name());
@@ -98,7 +100,12 @@ void MergeSettings(const v1::CampaignDefinition& definition, const v1::Trial& tr
       return used != nullptr &&
              (stated ? Equal(*stated, *used) : SameSetting(parameter, *shown, *used));
     };
-    if (shown == nullptr || says(merged) || Corrected(trial, says)) {
+    if (shown == nullptr || says(merged)) {
+      continue;
+    }
+    const bool as_planned = stated == nullptr && says(v1::Result());
+    if (Corrected(trial, says) || (as_planned && predates_outcome)) {
+      merge.outdated.push_back(parameter.name());
       continue;
     }
     EraseIf(*merged.mutable_actual(),
@@ -111,11 +118,11 @@ void MergeSettings(const v1::CampaignDefinition& definition, const v1::Trial& tr
 
 }  // namespace
 
-v1::Result Merged(const campaign::Problem& problem, const v1::Trial& trial,
-                  const IncomingRow& row) {
+Merge Merged(const campaign::Problem& problem, const v1::Trial& trial, const IncomingRow& row) {
   const v1::Result& given = row.row.result();
   const std::vector<std::string> outputs = campaign::OutputNames(problem);
-  v1::Result merged = trial.result();
+  Merge merge = {trial.result()};
+  v1::Result& merged = merge.result;
 
   bool measures = false;
   std::set<std::string> seen;
@@ -123,7 +130,12 @@ v1::Result Merged(const campaign::Problem& problem, const v1::Trial& trial,
     const auto says = [&](const v1::Result& result) {
       return Equal(WithOutput(result, row, reading.name()), result);
     };
-    if (seen.insert(reading.name()).second && !says(merged) && !Corrected(trial, says)) {
+    if (!seen.insert(reading.name()).second || says(merged)) {
+      continue;
+    }
+    if (Corrected(trial, says)) {
+      merge.outdated.push_back(reading.name());
+    } else {
       merged = WithOutput(std::move(merged), row, reading.name());
       measures = measures || std::ranges::find(outputs, reading.name()) != outputs.end();
     }
@@ -142,20 +154,22 @@ v1::Result Merged(const campaign::Problem& problem, const v1::Trial& trial,
     merged.set_outcome(campaign::kMeasured);
   }
 
-  // A row with no result may come from a plate that was exported before the trial was run.
-  if (IsOpen(trial) || HasAnyOutput(given, outputs) || !given.outcome().empty()) {
-    MergeSettings(campaign::ResolvedDefinition(problem), trial, row.row, merged);
-  }
+  MergeSettings(campaign::ResolvedDefinition(problem), trial, row.row, merge);
   for (const v1::Label& label : given.labels()) {
     const auto says = [&](const v1::Result& result) {
       const v1::Label* known = FindNamed(result.labels(), label.name());
       return known != nullptr && SameText(label.text(), known->text());
     };
-    if (!says(merged) && !Corrected(trial, says)) {
+    if (says(merged)) {
+      continue;
+    }
+    if (Corrected(trial, says)) {
+      merge.outdated.push_back(label.name());
+    } else {
       SetNamed(label, *merged.mutable_labels());
     }
   }
-  return merged;
+  return merge;
 }
 
 }  // namespace leadline::server

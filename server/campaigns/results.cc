@@ -64,7 +64,7 @@ absl::Status CheckOutcome(const campaign::Problem& problem, const v1::Result& gi
                           const v1::Result& known) {
   const std::vector<std::string> outputs = campaign::OutputNames(problem);
   const bool measures = HasAnyOutput(given, outputs);
-  const bool corrects = HasAnyOutput(known, outputs) &&
+  const bool corrects = (known.outcome() == kMeasured || HasAnyOutput(known, outputs)) &&
                         std::ranges::all_of(given.readings(), [&](const v1::Reading& reading) {
                           return FindNamed(known.readings(), reading.name()) != nullptr;
                         });
@@ -93,7 +93,34 @@ bool HasOutcome(const v1::Trial& trial) {
 
 }  // namespace
 
-absl::StatusOr<v1::Result> Clean(const campaign::Problem& problem, const v1::Result& given) {
+absl::StatusOr<campaign::Values> CheckBeside(const Draft& draft, const v1::Trial& trial,
+                                             const campaign::Values& given) {
+  const auto is_own = [&](const v1::Value& value) {
+    const v1::Value* used = UsedSetting(draft.definition(), trial, value.name());
+    const v1::Value* planned = FindNamed(trial.parameters(), value.name());
+    const bool dropped = planned != nullptr && std::isfinite(value.number()) &&
+                         planned->text().empty() == value.text().empty() &&
+                         FindNamed(draft.definition().parameters(), value.name()) == nullptr;
+    return dropped || (used != nullptr && Equal(*used, value)) ||
+           (planned != nullptr && Equal(*planned, value));
+  };
+  campaign::Values own;
+  campaign::Values others;
+  for (const v1::Value& value : given) {
+    *(is_own(value) && FindNamed(own, value.name()) == nullptr ? own : others).Add() = value;
+  }
+  ASSIGN_OR_RETURN(others, campaign::CheckSettings(draft.problem(), others, /*complete=*/false));
+  for (const v1::Value& value : others) {
+    if (FindNamed(own, value.name()) != nullptr) {
+      return InvalidArgument("%s is given twice; give it once", Quoted(value.name()));
+    }
+  }
+  own.MergeFrom(others);
+  return own;
+}
+
+absl::StatusOr<v1::Result> Clean(const Draft& draft, int trial_id, const v1::Result& given) {
+  const campaign::Problem& problem = draft.problem();
   if (given.ByteSizeLong() > kMostResultBytes ||
       given.readings_size() + given.labels_size() + given.actual_size() > kMostResultEntries) {
     return InvalidArgument("a result may have %d entries and %d bytes; keep raw data elsewhere",
@@ -115,7 +142,11 @@ absl::StatusOr<v1::Result> Clean(const campaign::Problem& problem, const v1::Res
     }
   }
   if (!given.actual().empty()) {
-    const auto actual = campaign::CheckSettings(problem, given.actual(), /*complete=*/false);
+    const v1::Trial* trial = &v1::Trial::default_instance();
+    if (trial_id != 0) {
+      ASSIGN_OR_RETURN(trial, draft.Find(trial_id));
+    }
+    const auto actual = CheckBeside(draft, *trial, given.actual());
     RETURN_IF_ERROR(Within("actual", actual.status()));
     *result.mutable_actual() = *actual;
   }
@@ -176,7 +207,7 @@ absl::StatusOr<const v1::Trial*> Revise(Draft& draft, const v1::Trial& trial,
 
 absl::StatusOr<const v1::Trial*> TellTrial(Draft& draft, const v1::TellRequest& request) {
   ASSIGN_OR_RETURN(const v1::Trial* trial, draft.Find(request.trial_id()));
-  ASSIGN_OR_RETURN(v1::Result told, Clean(draft.problem(), request.result()));
+  ASSIGN_OR_RETURN(v1::Result told, Clean(draft, trial->id(), request.result()));
   if (told.outcome().empty()) {
     told.set_outcome(kMeasured);
   }
@@ -198,7 +229,7 @@ absl::StatusOr<const v1::Trial*> AmendTrial(Draft& draft, const v1::AmendRequest
     return absl::FailedPreconditionError(absl::StrFormat(
         "trial %d is %s, and has no result to amend; use Tell", trial->id(), trial->state()));
   }
-  ASSIGN_OR_RETURN(v1::Result change, Clean(draft.problem(), request.result()));
+  ASSIGN_OR_RETURN(v1::Result change, Clean(draft, trial->id(), request.result()));
   const bool blank = Equal(change, v1::Result());
   if (request.retract() && !blank) {
     return InvalidArgument("retract is set and a result is given; leave out one or the other");

@@ -9,8 +9,13 @@
 namespace leadline::server {
 
 // Drops blank entries, puts names and the outcome in the campaign's spelling, and refuses values
-// that are not finite. An outcome that was left out stays empty.
-absl::StatusOr<v1::Result> Clean(const campaign::Problem& problem, const v1::Result& given);
+// that are not finite. An outcome that was left out stays empty. `trial_id` is 0 for a new trial.
+absl::StatusOr<v1::Result> Clean(const Draft& draft, int trial_id, const v1::Result& given);
+
+// Checks settings given for a trial. Those that it was suggested with may use a level or a
+// parameter that the campaign has since dropped.
+absl::StatusOr<campaign::Values> CheckBeside(const Draft& draft, const v1::Trial& trial,
+                                             const campaign::Values& given);
 
 bool HasAnyOutput(const v1::Result& result, const std::vector<std::string>& outputs);
 // Whether it has an output, or an outcome that needs none.

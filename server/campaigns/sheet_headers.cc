@@ -1,16 +1,17 @@
 #include "server/campaigns/sheet_headers.h"
 
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "core/base/status.h"
 #include "server/campaigns/entries.h"
 #include "server/campaigns/limits.h"
+#include "server/campaigns/matching.h"
 
 namespace leadline::server {
 namespace {
 
-// Marks a label whose own name would mean something else.
+// These mark a label or a reading whose own name would mean something else.
 const std::string kLabelMark = " (label)";
+const std::string kReadingMark = " (reading)";
 
 // For each of Export's own columns, a second header for when a parameter or output has the first.
 const std::multimap<Role::Kind, std::string> kOwnHeaders = {
@@ -39,14 +40,6 @@ int TakeReplicate(std::string& loose) {
   }
   loose = rest;
   return replicate;
-}
-
-bool SameUnit(const std::string& a, const std::string& b) {
-  const auto plain = [](const std::string& unit) {
-    // The micro sign and the Greek letter look alike, and both are often typed as u.
-    return absl::StrReplaceAll(LooseName(unit), {{"°", ""}, {"deg", ""}, {"µ", "u"}, {"μ", "u"}});
-  };
-  return plain(a) == plain(b);
 }
 
 }  // namespace
@@ -82,6 +75,8 @@ Headers::Headers(const campaign::Snapshot& snapshot)
     if (const Match match = own.Read(role.name);
         match.role.kind == Role::kUnknown || !match.other_unit.empty()) {
       Know(role, "");
+    } else if (role.kind == Role::kReading && match.role != role) {
+      loose_.emplace(LooseName(role.name + kReadingMark), role);
     }
   }
 }
@@ -187,15 +182,15 @@ std::string Headers::Write(const Role& role) const {
   for (auto [own, end] = kOwnHeaders.equal_range(role.kind); own != end; ++own) {
     spellings.push_back(own->second);
   }
-  const std::string name = role.name +
-                           (role.replicate > 1 ? absl::StrFormat(" #%d", role.replicate) : "") +
-                           (role.kind == Role::kError ? " error" : "");
+  const std::string suffix = (role.replicate > 1 ? absl::StrFormat(" #%d", role.replicate) : "") +
+                             (role.kind == Role::kError ? " error" : "");
+  const std::string name = role.name + suffix;
   if (const std::string unit = UnitOf(role.name);
       !unit.empty() && !role.name.ends_with(unit + ")")) {
     spellings.push_back(absl::StrFormat("%s (%s)", name, unit));
   }
   spellings.push_back(name);
-  spellings.push_back(name + kLabelMark);
+  spellings.push_back(role.name + (role.kind == Role::kLabel ? kLabelMark : kReadingMark) + suffix);
   const auto found = std::ranges::find_if(spellings, [&](const std::string& spelling) {
     const Role read = Read(spelling).role;
     return read == role || (role.kind == Role::kLabel && read.kind == Role::kUnknown);

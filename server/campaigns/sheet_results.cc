@@ -26,6 +26,12 @@ bool HoldsReadings(CsvFile& file, const Column& column) {
          std::ranges::none_of(column.levels, LooksLikeCode) && file.Numbers(column).ok();
 }
 
+bool WasRetracted(const v1::Trial& trial) {
+  return trial.state() == campaign::kRetracted ||
+         std::ranges::count(trial.history(), campaign::kRetracted, &v1::Amendment::previous_state) >
+             0;
+}
+
 class Reader {
  public:
   Reader(const Draft& draft, CsvFile& file)
@@ -45,6 +51,7 @@ class Reader {
     for (const auto& [role, column] : columns_) {
       RETURN_IF_ERROR(ReadColumn(role, *column));
     }
+    RETURN_IF_ERROR(CheckNoRetraction());
     RETURN_IF_ERROR(CheckSettingsAreOurs());
     return std::move(rows_);
   }
@@ -73,10 +80,11 @@ class Reader {
     const auto is_output = [&](const Role& role) {
       return role.kind == Role::kReading && std::ranges::find(outputs, role.name) != outputs.end();
     };
-    // A sheet of ids and outcomes alone is fine, but not one whose results have a misspelt header.
+    // A sheet of outcomes or barcodes is fine, but not one whose results have a misspelt header.
     const bool has_readings = std::ranges::count(roles, Role::kReading, &Role::kind) > 0;
     if (std::ranges::none_of(roles, is_output) &&
-        (has_readings || !columns_.contains({Role::kOutcome}))) {
+        (has_readings ||
+         !(columns_.contains({Role::kOutcome}) || columns_.contains({Role::kTrialId})))) {
       return NoColumn(file_, outputs.front());
     }
     return columns_.contains({Role::kTrialId})
@@ -183,6 +191,25 @@ class Reader {
       label.set_name(name);
       label.set_text(std::string(column.text(row)));
     }
+  }
+
+  // "retracted" is passed over as a state that Export wrote, so one that was typed must be refused.
+  [[nodiscard]] absl::Status CheckNoRetraction() const {
+    const auto outcomes = columns_.find({Role::kOutcome});
+    for (size_t row = 0; row < rows_.size() && outcomes != columns_.end(); ++row) {
+      if (LooseName(std::string(outcomes->second->text(row))) != campaign::kRetracted) {
+        continue;
+      }
+      const v1::ResultRow& given = rows_[row].row;
+      if (given.trial_id() != 0 ? !WasRetracted(draft_.trial(given.trial_id()))
+                                : !given.result().readings().empty()) {
+        return Fault(
+            row, *outcomes->second,
+            "cannot be set from a sheet; retract the trial, or write \"fault\" to keep its "
+            "readings out of the model");
+      }
+    }
+    return absl::OkStatus();
   }
 
   // Whether most of a row's settings are nothing like its trial's.

@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<IncomingRow>> RequestRows(const Draft& draft,
   std::vector<IncomingRow> rows;
   for (const v1::ResultRow& row : request.rows()) {
     std::string where = absl::StrFormat("rows[%d]", rows.size());
-    const absl::StatusOr<v1::Result> result = Clean(draft.problem(), row.result());
+    const absl::StatusOr<v1::Result> result = Clean(draft, row.trial_id(), row.result());
     RETURN_IF_ERROR(Within(where, result.status()));
     if (!result->readings().empty() && !HasResult(*result, outputs)) {
       return Within(where, NoOutputError(*result, outputs));

@@ -131,7 +131,7 @@ def test_rounding_by_a_spreadsheet_is_no_change_but_another_setting_is(campaign,
         set(),
         set(),
     ]
-    rows[1]["temp (°C)"] = planned
+    rows[1] |= {"temp (°C)": planned, "outcome": "measured"}
     assert sheet.add(campaign, rows) == (0, 0, 1, 3, 0)
     assert campaign.trials()[1].actual == campaign.trials()[1].parameters
 
