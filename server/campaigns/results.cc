@@ -33,7 +33,7 @@ absl::StatusOr<v1::Reading> CleanReading(const campaign::Problem& problem, v1::R
         "or give the outcome \"infeasible\" or \"fault\"",
         Quoted(reading.name()), NumberText(reading.value()), kLargestToSquare);
   }
-  if (!(reading.error() >= 0 && reading.error() <= kLargestToSquare)) {
+  if (reading.error() < 0 || !(reading.error() <= kLargestToSquare)) {
     return InvalidArgument("the error of reading %s is %s; give a standard error, or 0 if unknown",
                            Quoted(reading.name()), NumberText(reading.error()));
   }
