@@ -60,6 +60,14 @@ class Posterior final : public Loss {
     settled_ = factors.maxCoeff() <= kNearEnough && factors.minCoeff() >= 1 / kNearEnough;
   }
 
+  // At the origin, from steps so much longer.
+  Matrix CoarseHessian(double stretch) {
+    units_ *= stretch;
+    const Matrix found = Loss::Hessian(Vector::Zero(units_.size()));
+    units_ /= stretch;
+    return found / (stretch * stretch);
+  }
+
  private:
   static double PowerOfTwo(double x) { return std::ldexp(1.0, std::ilogb(x)); }
 
@@ -101,6 +109,19 @@ absl::Status Climb(Posterior& posterior, const Context& context) {
   return context.Check();
 }
 
+// Along a narrow ridge, rounding can swamp the curvature. It then changes with the step's length.
+bool IsReliable(const Vector& variances, Posterior& posterior) {
+  constexpr double kNarrow = 1e4;
+  constexpr double kStretch = 16;
+  constexpr double kAgreement = 0.05;
+  if (variances.cwiseProduct(posterior.hessian().diagonal()).maxCoeff() < kNarrow) {
+    return true;
+  }
+  const auto coarse = Cholesky::Of(posterior.CoarseHessian(kStretch));
+  return coarse.ok() &&
+         ((coarse->Inverse().diagonal().array() / variances.array() - 1).abs() < kAgreement).all();
+}
+
 }  // namespace
 
 absl::StatusOr<Vector> Maximise(const Likelihood& likelihood, Fitting& fitting) {
@@ -128,7 +149,8 @@ absl::StatusOr<Vector> Maximise(const Likelihood& likelihood, Fitting& fitting) 
   posterior.Evaluate(zero, gradient);
   const auto factor = Cholesky::Of(posterior.hessian());
   if (factor.ok() && factor->jitter() == 0 &&
-      likelihood.weight * gradient.dot(factor->Solve(gradient)) < kSpeck * kSpeck) {
+      likelihood.weight * gradient.dot(factor->Solve(gradient)) < kSpeck * kSpeck &&
+      IsReliable(factor->Inverse().diagonal(), posterior)) {
     errors = (factor->Inverse().diagonal() / likelihood.weight)
                  .cwiseSqrt()
                  .cwiseProduct(posterior.units());

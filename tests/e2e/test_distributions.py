@@ -242,3 +242,15 @@ def test_a_likelihood_with_no_peak_says_so(lab, formula):
 def test_mistakes_are_explained(lab, x, options, message):
     with pytest.raises(leadline.InvalidArgument, match=message):
         lab.fit("distribution", {"x": x}, **options)
+
+
+@pytest.mark.filterwarnings("ignore::leadline.LeadlineWarning")
+@pytest.mark.parametrize("mean", [1e1, 1e2, 1e3, 1e4, 1e5, 1e6])
+def test_a_narrow_gammas_standard_error_is_right_or_absent(lab, mean):
+    x = np.random.default_rng(0).normal(mean, 1, 300)
+    report = lab.fit("distribution", {"x": x}, family="gamma").report
+    shape, error = (report.tables["parameters"][name][0] for name in ("estimate", "std_error"))
+    if report.converged or mean <= 100:
+        assert error == pytest.approx(shape * np.sqrt(2 / 300), rel=0.05)
+    else:
+        assert np.isnan(error)
