@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/base/parallel.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/cluster/cluster_learners.h"
 #include "core/cluster/cluster_model.h"
@@ -64,6 +65,24 @@ class Search {
   [[nodiscard]] bool HasCollapsed(const MixtureFit& fit) const {
     return fit.mixture.components() > 1 &&
            fit.mixture.shares.minCoeff() * points_.count() < RowsNeeded() - 0.5;
+  }
+
+  // The numeric columns that vary, but have a single value in some component.
+  [[nodiscard]] std::vector<Index> PinnedColumns(const Mixture& mixture) const {
+    constexpr double kNoVariance = 1e-9;
+    const Index size = std::ssize(kinds_.numeric);
+    std::vector<Index> pinned;
+    for (Index k = 0; k < size; ++k) {
+      const auto variances = mixture.spreads.row(mixture.full ? k * (size + 1) : k);
+      const auto means = mixture.means.row(kinds_.numeric[k]);
+      const auto is_flat = [&](double variance) {
+        return variance - options_.ridge() < kNoVariance;
+      };
+      if (is_flat(variances.minCoeff()) && !is_flat(variances.maxCoeff() + means.squaredNorm())) {
+        pinned.push_back(kinds_.numeric[k]);
+      }
+    }
+    return pinned;
   }
 
  private:
@@ -194,6 +213,15 @@ class GmmLearner : public TypedLearner<Options, state::Clusters> {
     } else if (search.HasCollapsed(best)) {
       warnings.emplace_back(
           "a component has too few rows for its covariance; ask for fewer, or raise ridge");
+    } else if (const std::vector<Index> pinned = search.PinnedColumns(best.mixture);
+               !pinned.empty()) {
+      std::vector<std::string> names(pinned.size());
+      std::ranges::transform(pinned, names.begin(),
+                             [&](Index i) { return design.columns()[i].name; });
+      warnings.push_back(absl::StrFormat(
+          "a component has a single value of %s, which inflates its density and the count that BIC "
+          "favours; give a column of few values as text, or leave it out, or raise ridge",
+          QuotedList(names)));
     }
     if (!best.converged) {
       warnings.emplace_back("the likelihood was still rising; raise max_iterations");

@@ -127,3 +127,12 @@ def test_penguins_fall_into_their_species(lab, algorithm, options):
 def test_a_target_is_refused(lab):
     with pytest.raises(leadline.InvalidArgument, match="target"):
         lab.fit("kmeans", blobs(20, 2, 2), target="x0")
+
+
+@pytest.mark.parametrize("covariance", ["full", "diagonal"])
+def test_gmm_warns_of_components_on_one_value_of_a_column(lab, covariance):
+    rng = np.random.default_rng(0)
+    table = {"mass": rng.normal(size=300), "year": rng.integers(2007, 2010, 300), "site": 1}
+    with pytest.warns(leadline.LeadlineWarning) as caught:
+        lab.fit("gmm", table, covariance=covariance)
+    assert any('a single value of "year", which' in str(warning.message) for warning in caught)
