@@ -17,6 +17,7 @@ namespace {
 constexpr std::array kIntervalLevels = {0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99};
 // On fewer rows, isotonic regression overfits (Niculescu-Mizil & Caruana, 2005).
 constexpr int64_t kFewRowsForIsotonic = 1000;
+constexpr int kFewRows = 20;
 
 // A point of a reliability diagram.
 struct Point {
@@ -199,6 +200,9 @@ absl::StatusOr<Calibration> Calibrate(const v1::CalibrateRequest& request, const
       warnings.push_back(absl::StrFormat(
           "isotonic regression tends to overfit on %d rows; below %d, prefer temperature or platt",
           rows, kFewRowsForIsotonic));
+    } else if (rows < kFewRows) {
+      warnings.push_back(absl::StrFormat(
+          "a correction from under %d rows is mostly luck, and may do harm; give more", kFewRows));
     }
   }
   AddWarnings(warnings, result.response);

@@ -160,8 +160,10 @@ absl::StatusOr<CrossValidation> CrossValidation::Of(const v1::CrossValidateReque
     absl::StatusOr<TrainingData> admitted = plan.Admit(request.candidates(i), spec);
     RETURN_IF_ERROR(Within(absl::StrFormat("candidate %d", i + 1), admitted.status()));
     if (i > 0 && TaskFor(*admitted) != plan.task_) {
-      return InvalidArgument("task: one of %s and %s would classify and the other not; give it",
-                             request.candidates(0).algorithm(), request.candidates(i).algorithm());
+      return InvalidArgument(
+          "task: one of %s and %s would classify and the other not; set it to classification or "
+          "regression",
+          request.candidates(0).algorithm(), request.candidates(i).algorithm());
     }
     roles = *std::move(admitted);
     plan.task_ = TaskFor(roles);

@@ -49,8 +49,10 @@ void ReadTruth(const Column& target, const v1::ModelSchema& schema, Truth& truth
     label = std::min(label, truth.classes);
   }
   if (const int64_t unknown = std::ranges::count(truth.labels, truth.classes); unknown > 0) {
-    warnings.push_back(absl::StrFormat(
-        "%d rows are of classes that the model was not fitted on, and count as mistakes", unknown));
+    warnings.push_back(
+        absl::StrFormat("%d rows are of classes that the model was not fitted on, and count as "
+                        "mistakes; each has a log_loss of 36, which may swamp the rest",
+                        unknown));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "core/analysis/findings.h"
 #include "core/base/status.h"
 
@@ -102,16 +103,29 @@ v1::Table FoldTable(const std::vector<Entrant>& entrants, Task task) {
   return Tabulate(std::move(columns));
 }
 
-// A fit's warnings recur from fold to fold with other counts, so only one fold's are passed on.
+// A warning without its numbers, but for those in quoted names.
+std::string GistOf(const std::string& warning) {
+  std::string gist;
+  bool quoted = false;
+  for (const char letter : warning) {
+    quoted ^= letter == '"';
+    if (quoted || !absl::ascii_isdigit(letter)) {
+      gist += letter;
+    }
+  }
+  return gist;
+}
+
+// A fit's warnings recur from fold to fold with other counts, so each is passed on only once.
 void AddFitWarnings(const std::vector<Entrant>& entrants, Warnings& warnings) {
   std::set<std::string> seen;
   for (const Entrant& entrant : entrants) {
-    const auto most = std::ranges::max_element(
-        entrant.folds, {}, [](const Trial& trial) { return trial.warnings.size(); });
-    for (const std::string& warning : most->warnings) {
-      if (seen.insert(warning).second) {
-        warnings.push_back(absl::StrFormat("%s: fold %d: %s", entrant.description,
-                                           most - entrant.folds.begin(), warning));
+    for (size_t fold = 0; fold < entrant.folds.size(); ++fold) {
+      for (const std::string& warning : entrant.folds[fold].warnings) {
+        if (seen.insert(GistOf(warning)).second) {
+          warnings.push_back(
+              absl::StrFormat("%s: fold %d: %s", entrant.description, fold, warning));
+        }
       }
     }
   }

@@ -342,3 +342,9 @@ def test_the_command_line_agrees_with_python(cli, lab, tmp_path, name):
     stated = model.audit(test, weights="w").reliability["stated"]
     same(table("calibrate", "--method", "platt").stated, stated)
     assert lab.model(name).report.details["recalibration"] == f"platt on 40 rows, from {name}@1"
+
+
+def test_a_correction_from_few_rows_is_a_warning(lab):
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    with pytest.warns(leadline.LeadlineWarning, match="mostly luck"):
+        lab.fit("ols", x[5:], y[5:]).recalibrate(x[:5], y[:5])

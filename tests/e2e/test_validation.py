@@ -190,3 +190,16 @@ def test_the_tuning_example_beats_the_defaults(start_server):
     default, tuned = (float(line.split()[-1]) for line in printed.splitlines()[-2:])
     assert tuned < 0.5 * default
     assert len(leadline.connect(server.address).campaign("tune-ridge").trials()) == 20
+
+
+def test_a_warning_of_any_fold_is_passed_on_once(lab):
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    x[::4] = np.nan
+    table = {"x1": x[:, 0], "x2": x[:, 1], "lot": np.arange(60) % 3}
+    # Held out, one lot leaves a column constant, and another brings a new class.
+    table |= {"dose": table["lot"] == 0, "y": np.where(np.arange(60) < 30, "a", "b")}
+    table["y"][1] = "c"
+    with pytest.warns(leadline.LeadlineWarning) as caught:
+        lab.cross_validate("logistic", table, target="y", group="lot", folds=3)
+    for words in ('"x1" has gaps', '"x2" has gaps', '"dose" is constant', "not fitted on"):
+        assert sum(words in str(warning.message) for warning in caught) == 1, words
