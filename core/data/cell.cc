@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 
@@ -145,6 +146,14 @@ std::optional<double> DigitsAsDate(double number) {
     return std::nullopt;
   }
   return std::chrono::duration<double>(std::chrono::sys_days(date).time_since_epoch()).count();
+}
+
+std::optional<double> TruthValue(std::string_view text) {
+  const absl::string_view word(text.data(), text.size());
+  if (absl::EqualsIgnoreCase(word, "true")) {
+    return 1;
+  }
+  return absl::EqualsIgnoreCase(word, "false") ? std::optional(0.0) : std::nullopt;
 }
 
 bool IsGapAmongNumbers(std::string_view text) {

@@ -10,6 +10,9 @@ namespace leadline {
 std::optional<double> PlainNumber(std::string_view text, char decimal_mark);
 bool IsPlainNumber(std::string_view text);
 
+// 1 for true and 0 for false, in any case.
+std::optional<double> TruthValue(std::string_view text);
+
 // A number as a person or a spreadsheet may write it, with grouped thousands, a typographic minus
 // or a per-cent sign. It is read under each decimal mark; "1,234" is a number under both.
 struct NumberReading {

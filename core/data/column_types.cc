@@ -65,6 +65,14 @@ class Cells {
   }
 
   [[nodiscard]] absl::StatusOr<Column> Numbers() const {
+    if (std::ranges::all_of(filled_,
+                            [&](int level) { return TruthValue(levels_[level]).has_value(); })) {
+      std::vector<double> truths(levels_.size());
+      std::ranges::transform(levels_, truths.begin(), [](const std::string& level) {
+        return TruthValue(level).value_or(NAN);
+      });
+      return Expand(v1::COLUMN_TYPE_NUMBER, truths);
+    }
     std::vector<NumberReading> readings(levels_.size());
     bool points = false;
     bool commas = false;

@@ -13,19 +13,35 @@
 namespace leadline {
 namespace {
 
-void WarnOfValuesHeldAsText(const Column& column, std::vector<std::string>& warnings) {
+// Returns whether it warned.
+bool WarnOfValuesHeldAsText(const Column& column, std::vector<std::string>& warnings) {
   // Fewer than this are plausibly labels.
   constexpr int kMany = 10;
   const auto warn = [&](const char* kind, auto is_one) {
     const auto count = std::ranges::count_if(column.levels, is_one);
-    if (count >= kMany && 2 * count > column.levels.size()) {
+    const bool most = count >= kMany && 2 * count > column.levels.size();
+    if (most) {
       warnings.push_back(absl::StrFormat(
           "column %s was given as text, so its %d different %s count as unrelated categories",
           Quoted(column.name), count, kind));
     }
+    return most;
   };
-  warn("numbers", IsPlainNumber);
-  warn("dates", [](const std::string& level) { return DateReading::Of(level).is_date(); });
+  return warn("numbers", IsPlainNumber) ||
+         warn("dates", [](const std::string& level) { return DateReading::Of(level).is_date(); });
+}
+
+void WarnOfIdentifiers(const Column& column, std::vector<std::string>& warnings) {
+  // A small experiment may well try each category once.
+  constexpr int64_t kFewest = 20;
+  const int64_t distinct = std::ssize(column.levels);
+  const int64_t present = column.rows() - column.gaps();
+  if (distinct >= kFewest && 10 * distinct > 9 * present) {
+    warnings.push_back(absl::StrFormat(
+        "column %s has %d different texts in %d rows, like an ID, so it says nothing of new rows; "
+        "name the other columns in features",
+        Quoted(column.name), distinct, present));
+  }
 }
 
 // Dates may come back as text, in any spelling that has only one meaning, or as digits.
@@ -54,12 +70,13 @@ absl::StatusOr<Column> AsDates(Column column) {
   return dates;
 }
 
-// Labels such as "1" and "2" may come back as numbers. They take the known label's spelling.
+// Labels such as "2" and "True" may come back as numbers. They take the known label's spelling.
 Column AsLabels(const Column& column, const v1::ColumnSchema& schema) {
   absl::flat_hash_map<double, int32_t> codes;
   Column labels{.name = column.name, .type = v1::COLUMN_TYPE_TEXT};
   for (const std::string& level : schema.levels()) {
-    const std::optional<double> number = PlainNumber(level, '.');
+    const std::optional<double> number =
+        IsPlainNumber(level) ? PlainNumber(level, '.') : TruthValue(level);
     if (number && codes.emplace(*number, labels.levels.size()).second) {
       labels.levels.push_back(level);
     }
@@ -169,7 +186,9 @@ InputSchemas DescribeInputs(const std::vector<const Column*>& features,
       schema.mutable_levels()->Add(column->levels.begin(), column->levels.end());
       std::sort(schema.mutable_levels()->begin(), schema.mutable_levels()->end());
       schema.set_gaps(column->gaps());
-      WarnOfValuesHeldAsText(*column, warnings);
+      if (!WarnOfValuesHeldAsText(*column, warnings)) {
+        WarnOfIdentifiers(*column, warnings);
+      }
     }
   }
   return schemas;

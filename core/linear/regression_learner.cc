@@ -84,7 +84,7 @@ absl::Status Describe(const Squares& squares, const Solution& solution, const No
 
   auto& metrics = *report.mutable_metrics();
   metrics["rmse"] = std::sqrt(solution.errors / rows.count());
-  metrics["degrees_of_freedom"] = noise.freedom;
+  metrics[std::string("degrees_of_freedom")] = noise.freedom;
   if (solution.total > 0) {
     metrics["r_squared"] = 1 - solution.errors / solution.total;
   }
@@ -107,6 +107,10 @@ class RegressionLearner : public TypedLearner<Options, state::Regression> {
     ASSIGN_OR_RETURN(const Index width, Basis::Width(data, BasisOf(options)));
     const Index rows = data.table->rows();
     if (std::min(rows, width) > kMostRank) {
+      // It names the column with the most categories.
+      if (std::ranges::any_of(data.features, &Column::is_text)) {
+        RETURN_IF_ERROR(Design::Width(data.features, kMostRank).status());
+      }
       return InvalidArgument(
           "the inputs make %d columns, and the limit is %d unless there are no more rows than "
           "that; "

@@ -17,6 +17,32 @@ bool LosesRows(const TrainingData& data) {
          std::ranges::count(data.weights, 0.0) > 0;
 }
 
+// Booleans arrive as 0 and 1, which make a regression unless the task says otherwise.
+bool LooksLikeClasses(const TrainingData& data) {
+  if (data.targets.size() != 1 || data.classes() > 0) {
+    return false;
+  }
+  const std::vector<double>& values = data.targets[0]->numbers;
+  return std::ranges::all_of(values, [](double y) { return y == 0 || y == 1 || std::isnan(y); }) &&
+         std::ranges::count(values, 0.0) > 0 && std::ranges::count(values, 1.0) > 0;
+}
+
+// For an algorithm that can classify, when the task was not given.
+void WarnOfLikelyTask(const TrainingData& data, v1::Report& report) {
+  constexpr int kManyClasses = 20;
+  if (LooksLikeClasses(data)) {
+    report.add_warnings(absl::StrFormat(
+        "target %s holds only 0 and 1, and was fitted as a number; for classes and their "
+        "probabilities, set task to classification",
+        Quoted(data.target.name())));
+  } else if (data.classes() >= kManyClasses && data.classes() > data.table->rows() / 2) {
+    report.add_warnings(
+        absl::StrFormat("target %s has %d classes in %d rows; if it holds measurements, fit a "
+                        "regression to them as numbers",
+                        Quoted(data.target.name()), data.classes(), data.table->rows()));
+  }
+}
+
 // A model that cannot predict its own first rows is never stored.
 absl::Status CheckFinite(const Fitted& fitted, const Table& table, const Context& context) {
   constexpr int kRowsTried = 16;
@@ -90,6 +116,9 @@ absl::StatusOr<FitResult> FitPlan::Run(Context context) const {
   RETURN_IF_ERROR(context.Check());
   ASSIGN_OR_RETURN(Fitted fitted,
                    LosesRows(data_) ? FitToUsableRows(context) : FitTo(data_, context));
+  if (spec_.task().empty() && algorithm_->capabilities.classification) {
+    WarnOfLikelyTask(data_, fitted.report);
+  }
   v1::ModelVersion version;
   version.set_algorithm(algorithm_->name);
   version.mutable_options()->PackFrom(*options_);

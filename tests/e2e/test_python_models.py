@@ -182,3 +182,57 @@ def test_a_fit_rides_out_a_restart(start_server):
     server.restart()
     assert list(updates)[-1].state == "succeeded"
     assert job.result().rows == 700
+
+
+def test_warnings_point_at_the_callers_line(lab, tmp_path):
+    path = tmp_path / "runs.csv"
+    path.write_text("day,x,y\n" + "".join(f"202401{i + 10},1,{i % 7}\n" for i in range(20)))
+    with pytest.warns(leadline.LeadlineWarning) as caught:
+        lab.fit("ridge", path, target="y").evaluate(path)
+        lab.cross_validate("ridge", path, target="y")
+    assert {warning.filename for warning in caught} == {__file__}
+
+
+@pytest.mark.parametrize("algorithm", ["ridge", "tree", "gp"])
+def test_a_column_of_ids_is_pointed_out(lab, algorithm):
+    table = {"sample": [f"S{i}" for i in range(30)], "lot": list("abc") * 10, "y": np.arange(30)}
+    with pytest.warns(leadline.LeadlineWarning) as caught:
+        lab.fit(algorithm, table, target="y")
+    (said,) = (str(w.message) for w in caught if "like an ID" in str(w.message))
+    assert '"sample"' in said
+
+
+def test_booleans_that_are_fitted_as_numbers_are_pointed_out(lab):
+    table = {"x": np.arange(30), "y": np.arange(30) > 12}
+    with pytest.warns(leadline.LeadlineWarning, match="set task to classification"):
+        lab.fit("tree", table, target="y")
+    assert not lab.fit("tree", table, target="y", task="regression").report.warnings
+    assert not lab.fit("ols", table, target="y").report.warnings
+
+
+@pytest.mark.parametrize("algorithm", ["distribution", "pca", "kmeans", "gmm"])
+def test_drawn_dates_are_dates_and_can_be_sent_back(lab, algorithm):
+    model = lab.fit(algorithm, {"day": pd.date_range("2020-05-01", periods=60)})
+    drawn = model.sample(20)
+    assert set(pd.DatetimeIndex(drawn["day"]).year) == {2020}
+    assert all(len(output) == 20 for output in model.predict(drawn).values())
+
+
+def test_booleans_mean_the_same_in_a_frame_and_a_file(lab, tmp_path):
+    flags = np.arange(40) % 2 == 0
+    table, path = pd.DataFrame({"stirred": flags, "failed": ~flags}), tmp_path / "runs.csv"
+    table.to_csv(path, index=False)
+    for fitted, scored in [(table, path), (path, table)]:
+        model = lab.fit("logistic", fitted, target="failed")
+        assert model.evaluate(scored).metrics["accuracy"] == 1
+
+
+def test_measurements_that_are_fitted_as_classes_are_pointed_out(lab):
+    with pytest.warns(leadline.LeadlineWarning, match="30 classes in 30 rows"):
+        lab.fit("logistic", {"x": np.arange(30), "y": np.arange(30) / 7}, target="y")
+
+
+def test_a_column_of_too_many_ids_is_named(lab):
+    table = {"sample": [f"S{i}" for i in range(2100)], "y": np.arange(2100)}
+    with pytest.raises(leadline.InvalidArgument, match='leaving out "sample"'):
+        lab.fit("ridge", table, target="y")

@@ -67,6 +67,10 @@ def as_numbers(cells: Array) -> Array:
     return np.asarray(elapsed / np.timedelta64(1, "s"))
 
 
+def as_dates(seconds: Array) -> Array:
+    return np.asarray(np.round(seconds * 1e6).astype(_DATES))
+
+
 def named(table: Any, names: Sequence[str] = ()) -> dict[str, Any]:
     """The columns of a DataFrame, a dict of columns, a list of dicts, one dict or an array.
 
@@ -168,7 +172,7 @@ def _from_distinct(name: str, cells: list[object], codes: Array) -> Array | Text
         numbers = [math.nan if cell is None else number(cell, where) for cell in given]
         column = np.asarray(np.array([*numbers, math.nan])[codes])
         dated = any(isinstance(cell, datetime.date | np.datetime64) for cell in given)
-        return np.round(column * 1e6).astype(_DATES) if dated else column
+        return as_dates(column) if dated else column
     if len(words) < len(given) - given.count(None):
         raise InvalidArgument(
             f"column {name!r} holds numbers, but row {np.argmax(codes == words[0]) + 1} has "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from leadline import _packed
-from leadline._columns import Columns, Texts, as_numbers
+from leadline._columns import Columns, Texts, as_dates, as_numbers
 from leadline._packed import Array
 from leadline._transport import CHUNK_BYTES
 from leadline.v1 import table_pb2 as pb
@@ -51,8 +51,9 @@ def _take(column: pb.Column) -> Array:
         return np.asarray(levels[_packed.take_sint32s(column, "codes")])
     if column.texts:
         return np.array(column.texts, dtype=object)
-    shape = tuple(column.shape)
-    return _packed.take_doubles(column, "numbers").reshape(-1, *shape)
+    shape, dates = tuple(column.shape), column.dates
+    numbers = _packed.take_doubles(column, "numbers").reshape(-1, *shape)
+    return as_dates(numbers) if dates else numbers
 
 
 def take_arrays(tables: Iterable[pb.Table]) -> dict[str, Array]:

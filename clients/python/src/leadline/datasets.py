@@ -3,7 +3,6 @@
 import contextlib
 import io
 import itertools
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -14,7 +13,7 @@ from leadline import _columns, _progress, _tables, files
 from leadline._columns import Columns
 from leadline._times import moment
 from leadline._transport import CHUNK_BYTES, Transport, new_request_id
-from leadline.errors import InvalidArgument, LeadlineWarning
+from leadline.errors import InvalidArgument, warn
 from leadline.files import File
 from leadline.v1 import dataset_pb2 as pb
 from leadline.v1 import table_pb2
@@ -174,7 +173,7 @@ def attached(
     else:
         scratch = upload(transport, source, "", progress)
         for note in scratch.notes:
-            warnings.warn(note, LeadlineWarning, stacklevel=4)
+            warn(note)
         data.dataset = scratch.name
         yield
         # After a failure the server may be gone; the dataset then expires by itself.

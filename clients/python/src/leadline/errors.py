@@ -1,6 +1,8 @@
 """What can go wrong. Each message names the field, the value and the fix."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Collection
 
 import grpc
@@ -77,3 +79,13 @@ def positive(count: int, name: str) -> int:
     if count < 1:
         raise InvalidArgument(f"{name} is {count}; it must be at least 1")
     return count
+
+
+def warn(message: str) -> None:
+    """Warns at the caller's own line. Python shows a warning only once for each line."""
+    level = 1
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("leadline", "contextlib"):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, LeadlineWarning, stacklevel=level)

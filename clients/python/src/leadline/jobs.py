@@ -1,6 +1,5 @@
 """Fits and cross-validations, which outlive both this process and a restart of the server."""
 
-import warnings
 from collections.abc import Iterator
 
 from leadline import _progress, errors
@@ -69,7 +68,7 @@ class Job:
             "AnalysisService.GetComparison", request, analysis_pb2.Comparison
         )
         for warning in reply.warnings:
-            warnings.warn(warning, errors.LeadlineWarning, stacklevel=2)
+            errors.warn(warning)
         return to_comparison(reply, model)
 
     def _await_model(self) -> Model | None:
@@ -86,5 +85,5 @@ class Job:
             return None
         model = Model(self._transport, self._message.model, self._shown)
         for warning in model.report.warnings:
-            warnings.warn(warning, errors.LeadlineWarning, stacklevel=3)
+            errors.warn(warning)
         return model

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from leadline._packed import Array
 from leadline._times import moment
 from leadline._transport import Transport, new_request_id
 from leadline.datasets import TableLike
-from leadline.errors import LeadlineWarning, positive
+from leadline.errors import positive, warn
 from leadline.studies import Studies
 from leadline.v1 import analysis_pb2
 from leadline.v1 import model_pb2 as pb
@@ -171,4 +170,4 @@ def delete(transport: Transport, reference: str) -> int:
 
 def _warn(runs: Sequence[pb.PredictResponse | pb.SampleResponse]) -> None:
     for warning in dict.fromkeys(warning for run in runs for warning in run.warnings):
-        warnings.warn(warning, LeadlineWarning, stacklevel=3)
+        warn(warning)

@@ -1,6 +1,5 @@
 """Minimising a formula by its gradient."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from leadline import _tables, algorithms
 from leadline._packed import Array
 from leadline._transport import Transport
-from leadline.errors import InvalidArgument, LeadlineWarning
+from leadline.errors import InvalidArgument, warn
 from leadline.v1 import optimizer_pb2 as pb
 
 
@@ -46,7 +45,7 @@ def minimize(
     algorithms.set_options(request.options, "minimize", options)
     reply = transport.call("OptimizerService.Minimize", request, pb.MinimizeResponse)
     if not reply.converged:
-        warnings.warn(reply.summary, LeadlineWarning, stacklevel=3)
+        warn(reply.summary)
     return Minimum(
         {variable.name: variable.value for variable in reply.point},
         reply.value,

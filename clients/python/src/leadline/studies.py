@@ -4,7 +4,6 @@ Tables are dicts of columns, ready for a DataFrame, in which NaN means that a va
 """
 
 import contextlib
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,7 @@ from leadline._columns import Columns
 from leadline._packed import Array
 from leadline._transport import Reply, Transport
 from leadline.datasets import Column, Dataset, TableLike
-from leadline.errors import LeadlineWarning, positive
+from leadline.errors import positive, warn
 from leadline.v1 import analysis_pb2 as pb
 from leadline.v1 import table_pb2
 
@@ -248,7 +247,7 @@ class Studies:
                 stack.enter_context(datasets.attached(self._transport, rows, data, self._progress))
             reply = self._transport.call(f"AnalysisService.{method}", request, reply_type)
         for warning in getattr(reply, "warnings", ()):
-            warnings.warn(warning, LeadlineWarning, stacklevel=3)
+            warn(warning)
         return reply
 
     def _inputs(self, table: TableLike, more: Sequence[str] = ()) -> Columns | files.File | Dataset:

@@ -1,6 +1,5 @@
 """Splits of a table, and the candidates and findings of a cross-validation."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from leadline import _columns, _packed, _tables, datasets, files
 from leadline._packed import Array
 from leadline._transport import Transport
 from leadline.datasets import Dataset, TableLike
-from leadline.errors import LeadlineWarning
+from leadline.errors import warn
 from leadline.models import Model
 from leadline.v1 import analysis_pb2 as pb
 
@@ -103,7 +102,7 @@ def deal(
     with datasets.attached(transport, source, request.data, progress):
         reply = transport.call("AnalysisService.Split", request, pb.SplitResponse)
     for warning in reply.warnings:
-        warnings.warn(warning, LeadlineWarning, stacklevel=3)
+        warn(warning)
     return _packed.take_sint32s(reply, "parts")
 
 
