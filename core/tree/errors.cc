@@ -104,6 +104,24 @@ state::TreeErrors SummariseErrors(const std::vector<Miss>& misses, bool held_out
   return errors;
 }
 
+double LikeliestDoubt(std::span<const Weighted> chances, int classes) {
+  constexpr int kHalvings = 30;
+  const double even = 1.0 / classes;
+  // The log-likelihood is concave, so its slope is bisected.
+  double low = 0;
+  double high = 1;
+  for (int step = 0; step < kHalvings; ++step) {
+    const double doubt = std::midpoint(low, high);
+    // An imagined row of each kind keeps the peak off the ends.
+    double slope = 1 / doubt - 1 / (1 - doubt);
+    for (const auto& [chance, weight] : chances) {
+      slope += weight * (even - chance) / (chance + doubt * (even - chance));
+    }
+    (slope > 0 ? low : high) = doubt;
+  }
+  return std::midpoint(low, high);
+}
+
 bool AreValid(const state::TreeErrors& errors) {
   const auto finite = [](double number) { return std::isfinite(number); };
   return errors.floor() > 0 && finite(errors.floor()) && errors.root_mean_square() >= 0 &&

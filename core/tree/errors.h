@@ -1,4 +1,4 @@
-// What a regression's errors on held-out rows say about a new reading.
+// What the errors on held-out rows say about a new reading.
 #pragma once
 
 #include <span>
@@ -26,6 +26,11 @@ struct Miss {
 
 // There is at least one miss.
 state::TreeErrors SummariseErrors(const std::vector<Miss>& misses, bool held_out);
+
+// A leaf's shares are overconfident, and rule out every class that it never saw. This is the share
+// of the probability that is best spread evenly, given the `chances` that held-out rows' own
+// classes got. It is strictly between 0 and 1, so no class is ruled out and the likeliest stays so.
+double LikeliestDoubt(std::span<const Weighted> chances, int classes);
 
 // `errors` is untrusted.
 bool AreValid(const state::TreeErrors& errors);

@@ -43,6 +43,13 @@ state::Trees EmptyState(const TrainingSet& set) {
   return state;
 }
 
+void SetDoubt(std::span<const Weighted> chances, state::Trees& state, v1::Report& report) {
+  if (const int classes = state.target().levels_size(); classes > 1 && !chances.empty()) {
+    state.set_doubt(LikeliestDoubt(chances, classes));
+  }
+  (*report.mutable_metrics())["doubt"] = state.doubt();
+}
+
 absl::StatusOr<Fitted> Finish(const TrainingSet& set, const std::vector<double>& gains,
                               state::Trees state, Ensemble ensemble, v1::Report report) {
   if (state.ByteSizeLong() > INT32_MAX) {

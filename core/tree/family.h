@@ -5,6 +5,7 @@
 
 #include "core/base/status.h"
 #include "core/model/learner.h"
+#include "core/tree/errors.h"
 #include "core/tree/training_set.h"
 #include "core/tree/tree_model.h"
 
@@ -30,6 +31,9 @@ struct Extent {
 
 // A state with no trees yet.
 state::Trees EmptyState(const TrainingSet& set);
+
+// Gives a classifier the LikeliestDoubt, if any rows were held out.
+void SetDoubt(std::span<const Weighted> chances, state::Trees& state, v1::Report& report);
 
 // Adds the set's warnings to the report, and each column's share of the inputs' `gains`.
 absl::StatusOr<Fitted> Finish(const TrainingSet& set, const std::vector<double>& gains,

@@ -64,6 +64,8 @@ struct Forest {
 struct OutOfBag {
   // Of a regression's rows that some tree left out.
   std::vector<Miss> misses;
+  // Of a classification's: the probability of each one's own class.
+  std::vector<Weighted> chances;
   int rows = 0;
   // The mean of TrainingSet::Error, and how much of it endless trees would take away.
   double error = 0;
@@ -102,6 +104,7 @@ class Planter {
     Vector predictions(set_.rows());
     Vector counts(set_.rows());
     Vector variances = Vector::Zero(set_.rows());
+    Vector votes(set_.classes > 0 ? set_.rows() : 0);
     const auto keep = [&](Index first, Ensemble::Totals& totals) {
       counts.segment(first, totals.counts.size()) = totals.counts;
       variances.segment(first, totals.variances.size()) = totals.variances;
@@ -109,6 +112,9 @@ class Planter {
         Index likeliest = 0;
         const double sum = totals.sums.col(i).maxCoeff(&likeliest);
         predictions[first + i] = set_.classes > 0 ? likeliest : sum / totals.counts[i];
+        if (set_.classes > 0) {
+          votes[first + i] = totals.sums(static_cast<Index>(set_.targets[first + i]), i);
+        }
       }
     };
     RETURN_IF_ERROR(
@@ -126,6 +132,8 @@ class Planter {
       if (set_.classes == 0) {
         result.misses.push_back(
             {set_.targets[row] - predictions[row], set_.weights[row], variances[row]});
+      } else {
+        result.chances.push_back({votes[row] / counts[row], set_.weights[row]});
       }
     }
     result.error /= weight;
@@ -256,7 +264,10 @@ class ForestLearner : public FamilyLearner<v1::RandomForestOptions> {
     RETURN_IF_ERROR(planter.Extend(forest, shape.trees));
     ASSIGN_OR_RETURN(Ensemble ensemble, Ensemble::Of(forest.state));
     ASSIGN_OR_RETURN(const OutOfBag tested, planter.Test(forest, ensemble));
-    if (set.classes == 0) {
+    v1::Report report = Describe(set, shape, forest.tried, tested);
+    if (set.classes > 0) {
+      SetDoubt(tested.chances, forest.state, report);
+    } else {
       *forest.state.mutable_errors() = SummariseErrors(
           tested.rows > 0 ? tested.misses : std::vector{Miss{0, 1}}, tested.rows > 0);
     }
@@ -264,8 +275,7 @@ class ForestLearner : public FamilyLearner<v1::RandomForestOptions> {
     for (const std::vector<double>& of_tree : forest.gains) {
       std::ranges::transform(gains, of_tree, gains.begin(), std::plus());
     }
-    return Finish(set, gains, std::move(forest.state), std::move(ensemble),
-                  Describe(set, shape, forest.tried, tested));
+    return Finish(set, gains, std::move(forest.state), std::move(ensemble), std::move(report));
   }
 };
 

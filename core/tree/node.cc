@@ -60,12 +60,12 @@ std::vector<int32_t> Reachable(const Nodes& nodes) {
   return order;
 }
 
-double ValueAt(const Nodes& nodes, const MatchedInputs& inputs, Index row) {
+int32_t LeafAt(const Nodes& nodes, const MatchedInputs& inputs, Index row) {
   int32_t at = 0;
   while (!nodes[at].is_leaf()) {
     at = nodes[at].Child(inputs, row);
   }
-  return nodes[at].value;
+  return at;
 }
 
 void AddGains(const Nodes& nodes, std::vector<double>& gains) {

@@ -55,8 +55,8 @@ void AddChildren(Nodes& nodes, int32_t parent, int32_t middle);
 // The nodes that can be reached, breadth first.
 std::vector<int32_t> Reachable(const Nodes& nodes);
 
-// The value of the leaf that a row reaches.
-double ValueAt(const Nodes& nodes, const MatchedInputs& inputs, Index row);
+// The leaf that a row reaches.
+int32_t LeafAt(const Nodes& nodes, const MatchedInputs& inputs, Index row);
 
 // Adds each split's gain to its input's.
 void AddGains(const Nodes& nodes, std::vector<double>& gains);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <queue>
 
+#include "absl/container/flat_hash_map.h"
 #include "core/base/parallel.h"
 #include "core/base/status.h"
 
@@ -34,6 +35,8 @@ struct FoldTree {
   Nodes nodes;
   std::vector<double> collapse_costs;
   std::vector<int32_t> held_out;
+  // A classification's training rows.
+  std::vector<Item> items;
 };
 
 // It has no nodes if the work was cancelled.
@@ -42,6 +45,7 @@ FoldTree GrowFold(const RankedSet& data, const CartLimits& limits,
   const TrainingSet& set = *data.set;
   FoldTree tree;
   std::vector<Item> items;
+  items.reserve(set.rows());
   for (int32_t row = 0; row < set.rows(); ++row) {
     if (fold_of[row] == fold) {
       tree.held_out.push_back(row);
@@ -50,6 +54,9 @@ FoldTree GrowFold(const RankedSet& data, const CartLimits& limits,
     }
   }
   tree.nodes = GrowExactTree(data, limits, items, context).value_or(Nodes());
+  if (set.classes > 0) {
+    tree.items = std::move(items);
+  }
   tree.collapse_costs = CollapseCosts(tree.nodes);
   // What a split gains from noise does not grow with the rows. So a leaf costs a fold the same in
   // total impurity as it costs the whole table, and more in mean impurity.
@@ -77,6 +84,26 @@ double AddEvents(const TrainingSet& set, const FoldTree& tree, std::vector<Event
     }
   }
   return errors[0];
+}
+
+void AddForecasts(const TrainingSet& set, const FoldTree& tree, PruningPath& path) {
+  // By leaf and class.
+  absl::flat_hash_map<std::pair<int32_t, int32_t>, double> shares;
+  for (const int32_t at : Reachable(tree.nodes)) {
+    if (const Node& node = tree.nodes[at]; set.classes > 0 && node.is_leaf()) {
+      for (const Item& item : std::span(tree.items).subspan(node.begin, node.rows())) {
+        shares[{at, static_cast<int32_t>(item.target)}] += item.weight / node.weight;
+      }
+    }
+  }
+  for (const int32_t row : tree.held_out) {
+    const int32_t leaf = LeafAt(tree.nodes, set.matched, row);
+    path.predictions[row] = tree.nodes[leaf].value;
+    if (set.classes > 0) {
+      path.chances.push_back(
+          {shares[{leaf, static_cast<int32_t>(set.targets[row])}], set.weights[row]});
+    }
+  }
 }
 
 // Each subtree is the best over a range of costs, and stands for that range's geometric middle.
@@ -141,12 +168,11 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
   const int deals = std::clamp(kEnoughHeldOut / set.rows(), 1, kMostDeals);
   // A large tree keeps the threads busy by itself, and takes as much memory as the table.
   const int folds_in_turn = int64_t{set.rows()} * set.inputs() > kSmallTable ? folds : 1;
-  std::vector<int32_t> fold_of;
   std::vector<FoldTree> trees(folds);
   std::vector<Event> events;
   double error = 0;
   for (int deal = 0; deal < deals; ++deal) {
-    fold_of = set.DealFolds(folds, context.Stream("folds", deal));
+    const std::vector<int32_t> fold_of = set.DealFolds(folds, context.Stream("folds", deal));
     ParallelBlocks(folds, folds_in_turn, [&](Index first, Index count) {
       for (Index fold = first; fold < first + count; ++fold) {
         trees[fold] = GrowFold(data, limits, fold_of, fold, context);
@@ -167,11 +193,10 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
     step.error = std::max(error, 0.0) / set.rows() / deals;
     path.best = step.error < path.best.error ? step : path.best;
   }
+  path.predictions.resize(set.rows());
   for (FoldTree& tree : trees) {
     Prune(tree.collapse_costs, path.best.cost, tree.nodes);
-  }
-  for (int32_t row = 0; row < set.rows(); ++row) {
-    path.predictions.push_back(ValueAt(trees[fold_of[row]].nodes, set.matched, row));
+    AddForecasts(set, tree, path);
   }
   return path;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/tree/cart.h"
+#include "core/tree/errors.h"
 
 namespace leadline::tree {
 
@@ -29,6 +30,8 @@ struct PruningPath {
   Step best;
   // For each row, what the best subtree of the tree that had not seen it predicts.
   std::vector<double> predictions;
+  // For a classification's rows, in any order: the share of each one's own class in its leaf there.
+  std::vector<Weighted> chances{};
 };
 
 // `collapse_costs` are those of the tree on all the rows, of which there are at least `folds`.

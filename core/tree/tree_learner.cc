@@ -33,18 +33,17 @@ absl::Status ReportPath(const TrainingSet& set, const PruningPath& path, v1::Rep
   return AddTable("pruning", std::move(columns), report);
 }
 
-// Prunes the tree as the options say. Returns each row's held-out prediction, if any were made.
-absl::StatusOr<std::vector<double>> PruneTree(const RankedSet& ranked, const CartLimits& limits,
-                                              const v1::TreeOptions& options,
-                                              const Context& context, Nodes& nodes,
-                                              v1::Report& report) {
+// Prunes the tree as the options say. The path is empty if no rows were held out.
+absl::StatusOr<PruningPath> PruneTree(const RankedSet& ranked, const CartLimits& limits,
+                                      const v1::TreeOptions& options, const Context& context,
+                                      Nodes& nodes, v1::Report& report) {
   const TrainingSet& set = *ranked.set;
   (*report.mutable_metrics())["pruning"] = options.pruning();
   if (options.pruning() > 0) {
     Prune(CollapseCosts(nodes), options.pruning() / set.unit / set.unit, nodes);
   }
   if (options.has_pruning() || set.rows() < kFewestToPrune) {
-    return std::vector<double>();
+    return PruningPath();
   }
   const std::vector<double> costs = CollapseCosts(nodes);
   const int folds = std::min(options.folds(), set.rows());
@@ -52,7 +51,7 @@ absl::StatusOr<std::vector<double>> PruneTree(const RankedSet& ranked, const Car
   Prune(costs, path.best.cost, nodes);
   (*report.mutable_metrics())["pruning"] = path.best.cost * set.unit * set.unit;
   RETURN_IF_ERROR(ReportPath(set, path, report));
-  return std::move(path.predictions);
+  return path;
 }
 
 void Describe(const TrainingSet& set, const Nodes& nodes, v1::Report& report) {
@@ -81,7 +80,8 @@ class TreeLearner : public FamilyLearner<v1::TreeOptions> {
     const int64_t trees = options.has_pruning() ? 1 : options.folds() + 1;
     const int64_t growing = extent.rows * extent.inputs > kSmallTable ? 1 : trees;
     const int64_t copies = 2 * (trees + growing);
-    return extent.bytes + RankedSet::Bytes(extent.rows, extent.inputs) +
+    const int64_t kept = data.classes() > 0 ? trees * extent.rows * sizeof(Item) : 0;
+    return extent.bytes + kept + RankedSet::Bytes(extent.rows, extent.inputs) +
            growing * extent.rows * (3 * sizeof(Item) + extent.inputs * sizeof(Keyed)) +
            nodes * (copies * sizeof(Node) + kStoredNodeBytes);
   }
@@ -99,18 +99,21 @@ class TreeLearner : public FamilyLearner<v1::TreeOptions> {
     }
     ASSIGN_OR_RETURN(Nodes nodes, GrowExactTree(ranked, limits, items, context));
     v1::Report report;
-    ASSIGN_OR_RETURN(const std::vector<double> held_out,
+    ASSIGN_OR_RETURN(const PruningPath path,
                      PruneTree(ranked, limits, options, context, nodes, report));
     Describe(set, nodes, report);
     RETURN_IF_ERROR(ReportRules(set, nodes, report));
 
     state::Trees state = EmptyState(set);
     *state.add_trees() = Pack(nodes, set.classes, items);
-    if (set.classes == 0) {
+    const std::vector<double>& held_out = path.predictions;
+    if (set.classes > 0) {
+      SetDoubt(path.chances, state, report);
+    } else {
       std::vector<Miss> misses;
       for (int32_t row = 0; row < set.rows(); ++row) {
         const double predicted =
-            held_out.empty() ? ValueAt(nodes, set.matched, row) : held_out[row];
+            held_out.empty() ? nodes[LeafAt(nodes, set.matched, row)].value : held_out[row];
         misses.push_back({set.targets[row] - predicted, set.weights[row]});
       }
       *state.mutable_errors() = SummariseErrors(misses, !held_out.empty());

@@ -120,10 +120,14 @@ class TreeModel final : public Model {
   [[nodiscard]] bool boosted() const { return !state_.starts().empty(); }
   // One sum gives the log-odds of two classes. Each class scores half of it, with opposite signs.
   [[nodiscard]] bool sums_log_odds() const { return classes() == 2 && state_.starts_size() == 1; }
-  [[nodiscard]] double Start(int output) const { return boosted() ? state_.starts(output) : 0; }
+  // Doubt is so many more trees, which give every class the same share.
+  [[nodiscard]] double voters() const { return state_.trees_size() / (1 - state_.doubt()); }
+  [[nodiscard]] double Start(int output) const {
+    return boosted() ? state_.starts(output) : voters() * state_.doubt() / std::max(classes(), 1);
+  }
   // By what a sum and its start are divided.
   [[nodiscard]] double divisor() const {
-    return (boosted() ? (sums_log_odds() ? 2 : 1) : state_.trees_size()) / state_.unit();
+    return (boosted() ? (sums_log_odds() ? 2 : 1) : voters()) / state_.unit();
   }
 
   // Finds the inputs, and sizes the reply.
@@ -253,6 +257,10 @@ absl::StatusOr<std::shared_ptr<const Model>> MakeModel(state::Trees state, Ensem
           ? state.unit() != 1
           : state.unit() <= 0 || !std::isfinite(state.unit()) || !AreValid(state.errors())) {
     return absl::DataLossError("its unit or its errors are not valid");
+  }
+  if (state.doubt() != 0 &&
+      !(state.doubt() > 0 && state.doubt() < 1 && classes > 0 && starts == 0)) {
+    return absl::DataLossError("its doubt is not valid");
   }
   return std::make_shared<TreeModel>(std::move(state), std::move(ensemble), std::move(schema));
 }

@@ -181,3 +181,17 @@ def test_defaults_match_scikit_learns_on_public_tables(lab, algorithm, table, fo
     ours = public_tables.held_out_score(table, public_tables.fitted_by(lab, algorithm), folds)
     theirs = public_tables.held_out_score(table, public_tables.estimator(*PEERS[algorithm]), folds)
     assert ours >= theirs - 0.005 if table == "adult" else ours <= 1.02 * theirs
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "random_forest"])
+def test_no_class_is_ruled_out_and_probabilities_beat_the_class_shares(lab, algorithm):
+    x, y = make_classification(
+        3000, 6, n_informative=4, n_classes=3, weights=[0.6, 0.39], flip_y=0.02, random_state=0
+    )
+    model = lab.fit(algorithm, x[:400], y[:400], task="classification")
+    p = model.predict(x[400:])["probabilities"]
+    np.testing.assert_allclose(p.sum(axis=1), 1)
+    np.testing.assert_allclose(p.min(), model.report.metrics["doubt"] / 3)
+    assert p.min() > 0
+    shares = np.bincount(y) / len(y)
+    assert model.evaluate(x[400:], y[400:]).metrics["log_loss"] < -shares @ np.log(shares)

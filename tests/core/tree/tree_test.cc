@@ -262,6 +262,9 @@ std::vector<double> SlowShapley(const state::Trees& state, const Table& table, i
           state.unit() * game.Worth(row, output, known) / (boosted ? 1 : state.trees_size());
     }
   }
+  for (double& one : worth) {
+    one = std::lerp(one, 1.0 / std::max(state.target().levels_size(), 1), state.doubt());
+  }
   std::vector<double> values(inputs);
   for (unsigned known = 0; known + 1 < worth.size(); ++known) {
     const int size = std::popcount(known);
@@ -304,6 +307,12 @@ TEST(Shapley, AddsUpInADeepTreeOfManyInputs) {
   const std::vector<double> values = Output(fit, table.Slice(0, 20), "shapley");
   const Vector sums = Matrix::Map(values.data(), 42, 20).colwise().sum();
   EXPECT_LT((sums - Vector::Map(NumbersIn(table, "y").data(), 20)).norm(), 1e-9);
+}
+
+// With the imagined rows, the likelihood is d^2 (2 - d)^7 (1 - d), so 10 d^2 - 15 d + 4 = 0.
+TEST(LikeliestDoubt, IsThePeakFoundByHand) {
+  const std::vector<Weighted> chances = {{0, 1}, {1, 7}};
+  EXPECT_NEAR(LikeliestDoubt(chances, 2), (15 - std::sqrt(65.0)) / 20, 1e-8);
 }
 
 TEST(QuantileOf, TakesWeightsAsCopies) {
