@@ -137,7 +137,8 @@ DateReading DateReading::Of(std::string_view text) {
 }
 
 std::optional<double> DigitsAsDate(double number) {
-  if (!(number >= 1800'00'00 && number < 2200'00'00) || number != std::floor(number)) {
+  const bool in_range = number >= 1800'00'00 && number < 2200'00'00;
+  if (!in_range || number != std::floor(number)) {
     return std::nullopt;
   }
   const int digits = static_cast<int>(number);

@@ -258,8 +258,8 @@ absl::StatusOr<std::shared_ptr<const Model>> MakeModel(state::Trees state, Ensem
           : state.unit() <= 0 || !std::isfinite(state.unit()) || !AreValid(state.errors())) {
     return absl::DataLossError("its unit or its errors are not valid");
   }
-  if (state.doubt() != 0 &&
-      !(state.doubt() > 0 && state.doubt() < 1 && classes > 0 && starts == 0)) {
+  const bool tempered = state.doubt() > 0 && state.doubt() < 1 && classes > 0 && starts == 0;
+  if (state.doubt() != 0 && !tempered) {
     return absl::DataLossError("its doubt is not valid");
   }
   return std::make_shared<TreeModel>(std::move(state), std::move(ensemble), std::move(schema));
