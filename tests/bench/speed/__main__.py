@@ -21,7 +21,7 @@ from speed.method import Bench
 
 # Each is a module here with a function `run(bench)`.
 ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
-ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis"]
+ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "service", "scaling"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap"]
 
