@@ -31,78 +31,106 @@ struct Event {
   double change;
 };
 
+// All that is kept of a fold's tree, which is a fraction of its size.
 struct FoldTree {
-  Nodes nodes;
-  std::vector<double> collapse_costs;
-  std::vector<int32_t> held_out;
+  struct Kept {
+    double value;
+    double collapse_cost;
+    int32_t parent;
+    int32_t begin;
+    int32_t end;
+  };
+
+  // The node that stands in for a leaf once the tree is pruned at `cost`.
+  [[nodiscard]] int32_t Above(int32_t at, double cost) const {
+    while (at > 0 && cost > 0 && nodes[nodes[at].parent].collapse_cost <= cost) {
+      at = nodes[at].parent;
+    }
+    return at;
+  }
+
+  std::vector<Kept> nodes;
   // A classification's training rows.
   std::vector<Item> items;
+  // For each split.
+  std::vector<Event> events;
+  // The held-out error of the root alone.
+  double root_error = 0;
 };
 
-// It has no nodes if the work was cancelled.
+// Also finds the leaf of each row in the fold. The tree is empty if the work was cancelled.
 FoldTree GrowFold(const RankedSet& data, const CartLimits& limits,
-                  const std::vector<int32_t>& fold_of, int fold, const Context& context) {
+                  const std::vector<int32_t>& fold_of, int fold, const Context& context,
+                  std::vector<int32_t>& leaf_of) {
   const TrainingSet& set = *data.set;
-  FoldTree tree;
   std::vector<Item> items;
   items.reserve(set.rows());
   for (int32_t row = 0; row < set.rows(); ++row) {
-    if (fold_of[row] == fold) {
-      tree.held_out.push_back(row);
-    } else {
+    if (fold_of[row] != fold) {
       items.push_back({set.targets[row], set.weights[row], row});
     }
   }
-  tree.nodes = GrowExactTree(data, limits, items, context).value_or(Nodes());
-  if (set.classes > 0) {
-    tree.items = std::move(items);
+  const absl::StatusOr<Nodes> grown = GrowExactTree(data, limits, items, context);
+  if (!grown.ok()) {
+    return {};
   }
-  tree.collapse_costs = CollapseCosts(tree.nodes);
-  // What a split gains from noise does not grow with the rows. So a leaf costs a fold the same in
-  // total impurity as it costs the whole table, and more in mean impurity.
-  for (double& cost : tree.collapse_costs) {
-    cost *= tree.nodes[0].weight / set.rows();
-  }
-  return tree;
-}
-
-// Adds an event for each split, and returns the error of the root alone.
-double AddEvents(const TrainingSet& set, const FoldTree& tree, std::vector<Event>& events) {
-  const Nodes& nodes = tree.nodes;
+  const Nodes& nodes = *grown;
   std::vector<double> errors(nodes.size());
-  for (const int32_t row : tree.held_out) {
-    for (int32_t at = 0;; at = nodes[at].Child(set.matched, row)) {
+  for (int32_t row = 0; row < set.rows(); ++row) {
+    for (int32_t at = 0; fold_of[row] == fold; at = nodes[at].Child(set.matched, row)) {
       errors[at] += set.Error(row, nodes[at].value);
       if (nodes[at].is_leaf()) {
+        leaf_of[row] = at;
         break;
       }
     }
   }
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    if (const int32_t left = nodes[at].left; left > 0) {
-      events.push_back({tree.collapse_costs[at], errors[left] + errors[left + 1] - errors[at]});
+  const std::vector<double> costs = CollapseCosts(nodes);
+  FoldTree tree;
+  tree.root_error = errors[0];
+  tree.nodes.resize(nodes.size());
+  tree.events.reserve(nodes.size() / 2);
+  for (int32_t at = 0; at < std::ssize(nodes); ++at) {
+    const Node& node = nodes[at];
+    // What a split gains from noise does not grow with the rows. So a leaf costs a fold the same in
+    // total impurity as it costs the whole table, and more in mean impurity.
+    const double cost = costs[at] * (nodes[0].weight / set.rows());
+    tree.nodes[at] = {node.value, cost, tree.nodes[at].parent, node.begin, node.end};
+    if (!node.is_leaf()) {
+      tree.nodes[node.left].parent = tree.nodes[node.left + 1].parent = at;
+      tree.events.push_back({cost, errors[node.left] + errors[node.left + 1] - errors[at]});
     }
   }
-  return errors[0];
+  if (set.classes > 0) {
+    tree.items = std::move(items);
+  }
+  return tree;
 }
 
-void AddForecasts(const TrainingSet& set, const FoldTree& tree, PruningPath& path) {
-  // By leaf and class.
-  absl::flat_hash_map<std::pair<int32_t, int32_t>, double> shares;
-  for (const int32_t at : Reachable(tree.nodes)) {
-    if (const Node& node = tree.nodes[at]; set.classes > 0 && node.is_leaf()) {
-      for (const Item& item : std::span(tree.items).subspan(node.begin, node.rows())) {
-        shares[{at, static_cast<int32_t>(item.target)}] += item.weight / node.weight;
+// What each row's fold, pruned at the path's best cost, says of it.
+void AddForecasts(const TrainingSet& set, const std::vector<FoldTree>& trees,
+                  const std::vector<int32_t>& fold_of, const std::vector<int32_t>& leaf_of,
+                  PruningPath& path) {
+  // By fold and node, the weight of each class, and of all.
+  constexpr double kAll = -1;
+  absl::flat_hash_map<std::pair<int32_t, int32_t>, absl::flat_hash_map<double, double>> weights;
+  for (int32_t row = 0; row < set.rows(); ++row) {
+    const FoldTree& tree = trees[fold_of[row]];
+    const int32_t at = tree.Above(leaf_of[row], path.best.cost);
+    const FoldTree::Kept& node = tree.nodes[at];
+    path.predictions.push_back(node.value);
+    if (set.classes == 0) {
+      continue;
+    }
+    auto& of_node = weights[{fold_of[row], at}];
+    if (of_node.empty()) {
+      for (const Item& item : std::span(tree.items).subspan(node.begin, node.end - node.begin)) {
+        of_node[item.target] += item.weight;
+        of_node[kAll] += item.weight;
       }
     }
-  }
-  for (const int32_t row : tree.held_out) {
-    const int32_t leaf = LeafAt(tree.nodes, set.matched, row);
-    path.predictions[row] = tree.nodes[leaf].value;
-    if (set.classes > 0) {
-      path.chances.push_back(
-          {shares[{leaf, static_cast<int32_t>(set.targets[row])}], set.weights[row]});
-    }
+    const double own = of_node[set.targets[row]];
+    path.chances.push_back({own / of_node[kAll], set.weights[row]});
   }
 }
 
@@ -168,19 +196,23 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
   const int deals = std::clamp(kEnoughHeldOut / set.rows(), 1, kMostDeals);
   // A large tree keeps the threads busy by itself, and takes as much memory as the table.
   const int folds_in_turn = int64_t{set.rows()} * set.inputs() > kSmallTable ? folds : 1;
+  std::vector<int32_t> fold_of;
+  std::vector<int32_t> leaf_of(set.rows());
   std::vector<FoldTree> trees(folds);
   std::vector<Event> events;
   double error = 0;
   for (int deal = 0; deal < deals; ++deal) {
-    const std::vector<int32_t> fold_of = set.DealFolds(folds, context.Stream("folds", deal));
+    fold_of = set.DealFolds(folds, context.Stream("folds", deal));
     ParallelBlocks(folds, folds_in_turn, [&](Index first, Index count) {
       for (Index fold = first; fold < first + count; ++fold) {
-        trees[fold] = GrowFold(data, limits, fold_of, fold, context);
+        trees[fold] = GrowFold(data, limits, fold_of, fold, context, leaf_of);
       }
     });
     RETURN_IF_ERROR(context.Step((deal + 1.0) / deals, 0));
-    for (const FoldTree& tree : trees) {
-      error += AddEvents(set, tree, events);
+    for (FoldTree& tree : trees) {
+      const std::vector<Event> more = std::move(tree.events);
+      events.insert(events.end(), more.begin(), more.end());
+      error += tree.root_error;
     }
   }
   std::ranges::sort(events, std::greater(), &Event::cost);
@@ -193,11 +225,7 @@ absl::StatusOr<PruningPath> CrossValidatePruning(const RankedSet& data, const Ca
     step.error = std::max(error, 0.0) / set.rows() / deals;
     path.best = step.error < path.best.error ? step : path.best;
   }
-  path.predictions.resize(set.rows());
-  for (FoldTree& tree : trees) {
-    Prune(tree.collapse_costs, path.best.cost, tree.nodes);
-    AddForecasts(set, tree, path);
-  }
+  AddForecasts(set, trees, fold_of, leaf_of, path);
   return path;
 }
 

@@ -79,11 +79,12 @@ class TreeLearner : public FamilyLearner<v1::TreeOptions> {
     // A list of nodes doubles as it grows, and the subtrees are held beside it until grafted.
     const int64_t trees = options.has_pruning() ? 1 : options.folds() + 1;
     const int64_t growing = extent.rows * extent.inputs > kSmallTable ? 1 : trees;
-    const int64_t copies = 2 * (trees + growing);
+    const int64_t copies = 2 * (1 + 2 * growing);
+    constexpr int64_t kFoldNodeBytes = 56;
     const int64_t kept = data.classes() > 0 ? trees * extent.rows * sizeof(Item) : 0;
     return extent.bytes + kept + RankedSet::Bytes(extent.rows, extent.inputs) +
            growing * extent.rows * (3 * sizeof(Item) + extent.inputs * sizeof(Keyed)) +
-           nodes * (copies * sizeof(Node) + kStoredNodeBytes);
+           nodes * (copies * sizeof(Node) + trees * kFoldNodeBytes + kStoredNodeBytes);
   }
 
   [[nodiscard]] absl::StatusOr<Fitted> Train(const TrainingData& data,
