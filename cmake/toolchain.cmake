@@ -20,6 +20,10 @@ if(LEADLINE_ARCH)
 endif()
 
 add_compile_options(-Wall -Wextra -Wno-sign-compare -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It sees an overflow in the short-string branch of moving a string that it knows to be long.
+  add_compile_options(-Wno-array-bounds)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
