@@ -18,7 +18,8 @@ target_precompile_headers(
 leadline_sources(sources rpc)
 add_library(leadline_rpc STATIC ${sources})
 target_link_libraries(leadline_rpc PUBLIC leadline_backend
-                      PRIVATE leadline_grpc gRPC::grpc++_reflection spdlog::spdlog)
+                      PRIVATE leadline_grpc absl::synchronization gRPC::grpc++_reflection
+                              spdlog::spdlog)
 
 add_executable(leadline main.cc serve.cc cpu_check.cc)
 target_compile_definitions(leadline PRIVATE LEADLINE_VERSION="${PROJECT_VERSION}")

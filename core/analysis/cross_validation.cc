@@ -201,8 +201,8 @@ absl::Status CrossValidation::Try(const Candidate& candidate, const Fold& fold,
                                   const Context& context, Trial& trial) const {
   ASSIGN_OR_RETURN(const FitPlan plan, FitPlan::Of(*candidate.algorithm, *candidate.options,
                                                    candidate.spec, fold.training));
-  ASSIGN_OR_RETURN(const FitResult fitted, plan.Run(context));
-  const auto& warned = fitted.version.report().warnings();
+  ASSIGN_OR_RETURN(const Fitted fitted, plan.Fit(context));
+  const auto& warned = fitted.report.warnings();
   trial.warnings.assign(warned.begin(), warned.end());
   const auto& targets = fitted.model->schema().targets();
   const std::vector<Metric>& metrics = MetricsFor(task_);

@@ -5,7 +5,6 @@
 
 #include "core/base/status.h"
 #include "core/data/inputs.h"
-#include "core/data/reuse.h"
 
 namespace leadline::analysis {
 namespace {
@@ -61,7 +60,7 @@ absl::Status Variations::Visit(int variants, Change change, const Context& conte
       swap_changed();
       ASSIGN_OR_RETURN(Table block, Table::Of(std::move(columns)));
       RETURN_IF_ERROR(use(variant, block, begin));
-      columns = TakeApart(std::move(block));
+      columns = std::move(block).Release();
       swap_changed();
     }
   }

@@ -241,16 +241,20 @@ absl::StatusOr<MatchedInputs> MatchedInputs::Of(const InputSchemas& schemas, con
                                                 double largest,
                                                 std::vector<std::string>& warnings) {
   std::vector<const Column*> columns;
-  absl::flat_hash_set<const Column*> taken;
+  columns.reserve(schemas.size());
+  std::vector<bool> taken(table.columns().size());
   for (const v1::ColumnSchema& schema : schemas) {
     ASSIGN_OR_RETURN(const Column* column, table.Get(schema.name()));
-    if (!taken.insert(column).second) {
+    const size_t place = column - table.columns().data();
+    if (taken[place]) {
       return InvalidArgument("column %s could be either of two inputs; give both their exact names",
                              Quoted(column->name));
     }
+    taken[place] = true;
     columns.push_back(column);
   }
   MatchedInputs matched;
+  matched.inputs_.reserve(columns.size());
   matched.rows_ = table.rows();
   matched.converted_.resize(columns.size());
   std::vector<Finding> findings(columns.size());

@@ -6,13 +6,8 @@
 
 namespace leadline {
 
-std::vector<Column> TakeApart(Table table) {  // NOLINT(performance-unnecessary-value-param)
-  // No one else can see the table, and it ends here.
-  return std::move(const_cast<std::vector<Column>&>(table.columns()));
-}
-
 Table TakeInto(const Table& table, std::span<const int64_t> rows, Table spent) {
-  std::vector<Column> taken = TakeApart(std::move(spent));
+  std::vector<Column> taken = std::move(spent).Release();
   taken.resize(table.columns().size());
   ParallelBlocks(taken.size(), ColumnsPerTask(rows.size()), [&](int64_t first, int64_t count) {
     for (int64_t i = first; i < first + count; ++i) {

@@ -3,14 +3,10 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/data/table.h"
 
 namespace leadline {
-
-// The table's columns, without a copy.
-std::vector<Column> TakeApart(Table table);
 
 // The same as table.Take(rows), in the memory of `spent`.
 Table TakeInto(const Table& table, std::span<const int64_t> rows, Table spent);

@@ -172,6 +172,7 @@ absl::StatusOr<Table> Table::Of(std::vector<Column> columns) {
                            kMostColumns);
   }
   Table table;
+  table.by_name_.reserve(columns.size());
   for (int i = 0; i < columns.size(); ++i) {
     const Column& column = columns[i];
     if (column.name.empty()) {
@@ -184,10 +185,6 @@ absl::StatusOr<Table> Table::Of(std::vector<Column> columns) {
       return InvalidArgument("column %s has %d rows, but %s has %d; fill the shorter with gaps",
                              Quoted(column.name), column.rows(), Quoted(columns[0].name),
                              columns[0].rows());
-    }
-    if (const auto [entry, fresh] = table.by_loose_name_.emplace(LooseName(column.name), i);
-        !fresh) {
-      entry->second = -1;
     }
   }
   table.columns_ = std::move(columns);
@@ -229,8 +226,16 @@ const Column* Table::Find(std::string_view name) const {
   if (const auto exact = by_name_.find(std::string(name)); exact != by_name_.end()) {
     return &columns_[exact->second];
   }
-  const auto loose = by_loose_name_.find(LooseName(name));
-  return loose == by_loose_name_.end() || loose->second < 0 ? nullptr : &columns_[loose->second];
+  auto& index = derived_->by_loose_name;
+  std::call_once(derived_->indexed, [&] {
+    for (int i = 0; i < columns_.size(); ++i) {
+      if (const auto [entry, fresh] = index.emplace(LooseName(columns_[i].name), i); !fresh) {
+        entry->second = -1;
+      }
+    }
+  });
+  const auto loose = index.find(LooseName(name));
+  return loose == index.end() || loose->second < 0 ? nullptr : &columns_[loose->second];
 }
 
 absl::StatusOr<const Column*> Table::Get(std::string_view name) const {
@@ -274,14 +279,14 @@ Table Table::Take(std::span<const int64_t> rows) const {
 }
 
 std::string Table::Fingerprint() const {
-  std::call_once(digest_->once, [&] {
+  std::call_once(derived_->fingerprinted, [&] {
     std::vector<uint64_t> hashes(columns_.size());
     ParallelBlocks(columns_.size(), ColumnsPerTask(rows()), [&](int64_t first, int64_t count) {
       std::transform(&columns_[first], &columns_[first] + count, &hashes[first], HashColumn);
     });
-    digest_->text = absl::StrFormat("%016x", Hash(hashes.data(), hashes.size(), rows()));
+    derived_->fingerprint = absl::StrFormat("%016x", Hash(hashes.data(), hashes.size(), rows()));
   });
-  return digest_->text;
+  return derived_->fingerprint;
 }
 
 std::vector<v1::ColumnSchema> Table::Schema() const {

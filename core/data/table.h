@@ -90,6 +90,8 @@ class Table {
 
   [[nodiscard]] int64_t rows() const { return columns_.empty() ? 0 : columns_[0].rows(); }
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  // The columns, without a copy. The table may then only be destroyed or assigned to.
+  [[nodiscard]] std::vector<Column> Release() && { return std::move(columns_); }
 
   // The column of that name or, failing that, the only one with the same LooseName; else null.
   [[nodiscard]] const Column* Find(std::string_view name) const;
@@ -108,16 +110,18 @@ class Table {
   [[nodiscard]] int64_t bytes() const;
 
  private:
-  struct Digest {
-    std::once_flag once;
-    std::string text;
+  // Each is worked out when it is first needed.
+  struct Derived {
+    std::once_flag fingerprinted;
+    std::string fingerprint;
+    std::once_flag indexed;
+    // -1 where several columns share the loose name.
+    absl::flat_hash_map<std::string, int> by_loose_name;
   };
 
   std::vector<Column> columns_;
-  std::shared_ptr<Digest> digest_ = std::make_shared<Digest>();
   absl::flat_hash_map<std::string, int> by_name_;
-  // -1 where several columns share the loose name.
-  absl::flat_hash_map<std::string, int> by_loose_name_;
+  std::shared_ptr<Derived> derived_ = std::make_shared<Derived>();
 };
 
 // How many columns of that length are worth a parallel task.

@@ -81,6 +81,7 @@ absl::StatusOr<std::vector<Column>> Columns(const v1::Table& message) {
     }
   }
   std::vector<Column> columns;
+  columns.reserve(message.columns_size());
   for (int i = 0; i < message.columns_size(); ++i) {
     const v1::Column& source = message.columns(i);
     absl::StatusOr<Column> column = !message.rows().empty() ? FromCells(message, i)

@@ -111,7 +111,7 @@ absl::StatusOr<Fitted> FitPlan::FitToUsableRows(const Context& context) const {
   return fitted;
 }
 
-absl::StatusOr<FitResult> FitPlan::Run(Context context) const {
+absl::StatusOr<Fitted> FitPlan::Fit(Context context) const {
   context.seed = spec_.seed();
   RETURN_IF_ERROR(context.Check());
   ASSIGN_OR_RETURN(Fitted fitted,
@@ -119,6 +119,12 @@ absl::StatusOr<FitResult> FitPlan::Run(Context context) const {
   if (spec_.task().empty() && algorithm_->capabilities.classification) {
     WarnOfLikelyTask(data_, fitted.report);
   }
+  LimitWarnings(*fitted.report.mutable_warnings());
+  return fitted;
+}
+
+absl::StatusOr<FitResult> FitPlan::Run(const Context& context) const {
+  ASSIGN_OR_RETURN(Fitted fitted, Fit(context));
   v1::ModelVersion version;
   version.set_algorithm(algorithm_->name);
   version.mutable_options()->PackFrom(*options_);
@@ -128,7 +134,6 @@ absl::StatusOr<FitResult> FitPlan::Run(Context context) const {
   version.set_rows(table_->rows());
   *version.mutable_schema() = fitted.model->schema();
   *version.mutable_report() = std::move(fitted.report);
-  LimitWarnings(*version.mutable_report()->mutable_warnings());
   return FitResult{std::move(fitted.model), std::move(version)};
 }
 

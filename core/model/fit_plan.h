@@ -33,7 +33,9 @@ class FitPlan {
   [[nodiscard]] int64_t memory() const { return memory_; }
 
   // The seed is the spec's, whatever `context` holds. A model that is not finite is refused.
-  [[nodiscard]] absl::StatusOr<FitResult> Run(Context context) const;
+  [[nodiscard]] absl::StatusOr<Fitted> Fit(Context context) const;
+  // The same, with the record that a stored version needs.
+  [[nodiscard]] absl::StatusOr<FitResult> Run(const Context& context) const;
 
  private:
   FitPlan() = default;

@@ -4,6 +4,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
+#include "absl/synchronization/mutex.h"
 #include "server/rpc/services.h"
 
 namespace leadline::server {
@@ -45,6 +46,8 @@ class GrpcListener final : public Listener {
   }
 
   absl::Status Start(const Address& address) {
+    // Debian's Abseil otherwise tracks the order of every lock that gRPC takes.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;

@@ -47,10 +47,12 @@ std::string_view Row::View(int column) const {
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& path) {
   // A reader can be told to wait for the moment in which the writer restarts the log.
   constexpr int kBusyMilliseconds = 10'000;
+  // The database belongs to this process, so a read need not take a file lock.
+  constexpr const char* kExclusive = "unix-excl";
   std::unique_ptr<Connection> connection(new Connection);
-  RETURN_IF_ERROR(connection->Check(
-      sqlite3_open_v2(path.c_str(), &connection->handle_,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr)));
+  RETURN_IF_ERROR(connection->Check(sqlite3_open_v2(
+      path.c_str(), &connection->handle_,
+      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, kExclusive)));
   sqlite3_busy_timeout(connection->handle_, kBusyMilliseconds);
   return connection;
 }

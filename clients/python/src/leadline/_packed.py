@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _LENGTH_DELIMITED = 2
+# For up to this many values, protobuf's own way is the quicker.
+_FEW = 64
 _SHIFTS = np.arange(0, 35, 7, dtype=np.uint32)
 
 
@@ -37,7 +39,10 @@ def _take_encoded(message: Message, field: str) -> bytes:
 
 
 def put_doubles(message: Message, field: str, values: Array) -> None:
-    _merge(message, field, values.astype("<f8", copy=False).tobytes())
+    if values.size <= _FEW:
+        getattr(message, field).extend(values.astype(float).ravel().tolist())
+    else:
+        _merge(message, field, values.astype("<f8", copy=False).tobytes())
 
 
 def put_sint32s(message: Message, field: str, values: Array) -> None:

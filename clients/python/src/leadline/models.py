@@ -79,10 +79,15 @@ class Model(Studies):
         chooses among `self.outputs`.
         """
         request = pb.PredictRequest(model=self.reference, outputs=files.listed(outputs))
-        with datasets.attached(self._transport, self._inputs(table), request.data, self._progress):
-            runs = self._transport.download(
-                "ModelService.PredictStream", request, pb.PredictResponse
-            )
+        source = self._inputs(table)
+        with datasets.attached(self._transport, source, request.data, self._progress):
+            # One reply is quicker than a stream, and surely holds the answer for one row.
+            if isinstance(source, dict) and _tables.row_count(source) == 1:
+                runs = [self._transport.call("ModelService.Predict", request, pb.PredictResponse)]
+            else:
+                runs = self._transport.download(
+                    "ModelService.PredictStream", request, pb.PredictResponse
+                )
         _warn(runs)
         return _tables.take_arrays(run.outputs for run in runs)
 
