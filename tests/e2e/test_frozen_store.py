@@ -3,6 +3,7 @@
 Never write format_1/ again. A new format gets a folder of its own beside it.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -28,6 +29,16 @@ RUNS = pd.DataFrame(
         "ligand": ["XPhos", "SPhos", "XPhos", "SPhos"],
         "temp": [30, 50, 70, 60],
         "yield": [12, 48.5, 61, np.nan],
+    }
+)
+STEPS = np.arange(40)
+SAMPLES = pd.DataFrame(
+    {
+        "temp": 20.0 + 1.5 * STEPS,
+        "base": 1 + STEPS * 7 % 11 / 5,
+        "ligand": np.resize(["XPhos", "SPhos", "PPh3"], 40),
+        "yield": 10.0 + STEPS + 8 * (STEPS % 3) + STEPS * 7 % 11,
+        "grade": np.where(STEPS + STEPS * 7 % 11 * 2 > 30, "good", "poor"),
     }
 )
 
@@ -82,3 +93,13 @@ def test_the_model_and_its_file_predict_what_its_report_says(old):
     for stored in (model, old.import_model(FROZEN / "yields.model", "copy")):
         for output, values in stored.predict(RUNS).items():
             np.testing.assert_allclose(values, expected[output], rtol=1e-7)
+
+
+def test_every_kind_of_model_predicts_what_it_did_when_it_was_stored(old):
+    for name, outputs in json.loads((FROZEN / "predictions.json").read_text()).items():
+        predicted = old.model(name).predict(SAMPLES.head(3))
+        for output, values in outputs.items():
+            if predicted[output].dtype == object:
+                assert predicted[output].tolist() == values, name
+            else:
+                np.testing.assert_allclose(predicted[output], values, 1e-9, 1e-12, err_msg=name)
