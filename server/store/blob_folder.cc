@@ -125,9 +125,9 @@ absl::StatusOr<std::vector<std::string>> BlobFolder::Ids() const {
   for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     // Whatever else someone has put here is not ours to erase.
-    std::string name = entry->path().filename();
+    const std::string name = entry->path().filename();
     if (name.size() == kIdLength && name.find_first_not_of("0123456789abcdef") == name.npos) {
-      ids.push_back(std::move(name));
+      ids.push_back(name);
     }
   }
   if (error) {
