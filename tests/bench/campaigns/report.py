@@ -109,7 +109,7 @@ def main() -> None:
 
     chosen = {name: load(args.out / f"{name}.jsonl", "recommended") for name in curves}
     rows = {
-        name: [f"{10 ** runs[name].mean():.3f}" if name in runs else "" for runs in chosen.values()]
+        name: [f"{10 ** runs[name].mean():.2g}" if name in runs else "" for runs in chosen.values()]
         for name in problems
         if name in chosen[args.ours]
     }
