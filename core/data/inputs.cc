@@ -204,7 +204,8 @@ absl::StatusOr<Index> CountInputs(const InputSchemas& schemas) {
       width *= schema.type() == v1::COLUMN_TYPE_TEXT ? 0 : std::max(size, 0);
     }
     count += width;
-    if (!(width >= 1 && count <= kMostInputs) || !names.insert(schema.name()).second ||
+    const bool sized = width >= 1 && count <= kMostInputs;
+    if (!sized || !names.insert(schema.name()).second ||
         !std::is_sorted(schema.levels().begin(), schema.levels().end())) {
       return absl::DataLossError("its description of the inputs is damaged");
     }

@@ -119,6 +119,7 @@ absl::Status Basis::AddProducts() {
   }
   // Each column of the last degree, and the place of its last factor among the numeric inputs.
   std::vector<std::pair<Index, size_t>> last;
+  last.reserve(numeric_.size());
   for (size_t k = 0; k < numeric_.size(); ++k) {
     last.emplace_back(numeric_[k], k);
   }

@@ -98,7 +98,8 @@ bool CoordinateDescent::Solve(double penalty, double tolerance, int most_sweeps,
     // By then the sweeps have cost about as much as a Newton step.
     const int patience = 5 + entered_.size() / 8;
     while (Sweep(threshold) > tolerance * scatter_.total) {
-      if (++sweeps >= most_sweeps || (sweeps % 5 == 0 && !context.Check().ok())) {
+      ++sweeps;
+      if (sweeps >= most_sweeps || (sweeps % 5 == 0 && !context.Check().ok())) {
         return false;
       }
       if (sweeps % patience == 0) {

@@ -46,7 +46,7 @@ absl::StatusOr<Minimum> SearchFromSample(CrossEntropy& whole, CrossEntropy sampl
   if (const auto factor = Cholesky::Of(sample.Hessian(near.at.x)); factor.ok()) {
     guided.inverse_hessian = factor->Inverse();
   }
-  ASSIGN_OR_RETURN(const Minimum nearer, Minimize(whole, near.at.x, guided, context));
+  ASSIGN_OR_RETURN(Minimum nearer, Minimize(whole, near.at.x, guided, context));
   descent.max_iterations -= nearer.iterations;
   if (nearer.converged() || descent.max_iterations == 0) {
     return nearer;

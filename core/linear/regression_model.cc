@@ -166,9 +166,10 @@ absl::StatusOr<std::shared_ptr<const Model>> MakeRegressionModel(state::Regressi
   ASSIGN_OR_RETURN(v1::ModelSchema schema,
                    SchemaOf(basis.design().encoder().state().inputs(), state.target()));
   const Index p = basis.width();
+  const bool freedom_in_range = state.freedom() >= 1 && state.freedom() <= kMostFreedom;
   if (state.centres_size() != p || state.slopes_size() != p ||
       state.directions_size() != p * state.deviations_size() || !schema.classes().empty() ||
-      !(state.freedom() >= 1 && state.freedom() <= kMostFreedom)) {
+      !freedom_in_range) {
     return absl::DataLossError("its coefficients do not fit its inputs");
   }
   return std::make_shared<RegressionModel>(std::move(state), std::move(basis), std::move(schema));

@@ -50,7 +50,7 @@ absl::StatusOr<Campaigns::Prepared> Campaigns::Prepare(const std::string& name,
                                                        v1::CampaignDefinition definition,
                                                        const v1::Sheet& candidates) {
   std::string copied;
-  const absl::Status existing = View(name, [&](const Draft& draft) {
+  absl::Status existing = View(name, [&](const Draft& draft) {
     CarryPastValues(draft.definition(), definition);
     if (draft.head().inferred() &&
         (!candidates.content().empty() || !definition.candidates().empty())) {

@@ -1,8 +1,5 @@
 """The Gaussian process, through the server, against scikit-learn."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 import leadline
+from public_data import public
 
 SCALES = [0.7, 2, 30]
 # Each formula, scikit-learn's spelling of it, and how many inputs to use.
@@ -107,9 +105,7 @@ def friedman():
 
 
 def shuffled(name, separator=","):
-    if "LEADLINE_DATA" not in os.environ:
-        pytest.skip("LEADLINE_DATA does not name the folder of public data")
-    frame = pd.read_csv(Path(os.environ["LEADLINE_DATA"]) / "tables" / name, sep=separator)
+    frame = pd.read_csv(public("tables", name), sep=separator)
     return frame.sample(frac=1, random_state=0).to_numpy(float)
 
 

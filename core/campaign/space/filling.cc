@@ -55,6 +55,7 @@ std::vector<Point> Targets(const Region& region, Index index, const Context& con
   const Matrix sobol = ScrambledSobol(index * count, count, dimensions, context.Stream("start"));
   const double width = index == 0 ? 0 : index <= 2 * dimensions ? kEarlyShare : 1;
   std::vector<Point> targets;
+  targets.reserve(count);
   for (Index i = 0; i < count; ++i) {
     targets.push_back(region.Across(Vector::NullaryExpr(dimensions, [&](Index j) {
       return region.axes()[j].categorical() ? sobol(i, j) : 0.5 + width * (sobol(i, j) - 0.5);

@@ -28,8 +28,8 @@ TEST(CsvReader, GivesOneTableHoweverItWasSaved) {
            "id;T \260C;yield\na;1.234,5;45 %\nb;-0,25;-\n",
            "id\tT °C\tyield\na\t1\u00A0234,5\t45%\nb\t−0,25\tn/a\n",
            "sep=|\nid|T °C|yield\na|1.2345e3|+45\nb|-.25|null\n",
-           "\"id\", \"T °C\", \"yield\"\n\"a\", \"1,234.5\", \"45\"\n b , -0.25 , "
-           "\"\"\n\"\",\"\",\"\"\n",
+           ("\"id\", \"T °C\", \"yield\"\n\"a\", \"1,234.5\", \"45\"\n b , -0.25 , "
+            "\"\"\n\"\",\"\",\"\"\n"),
            "Run 7,,\nOperator:,Ann,\n,,\nid,T °C,yield\n\na,1234.5,45\n  \nb,-0.25,\n,,\n",
            "# Exported: Monday, 4 May, at noon\nid,T °C,yield,\na,1234.5,45,\nb,-0.25,,\n",
            "Sample,Results,\nid,T °C,yield\na,1234.5,45\nb,-0.25,\n",
