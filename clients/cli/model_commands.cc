@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "clients/cli/data_flags.h"
 #include "clients/cli/files.h"
+#include "clients/cli/option_flags.h"
 #include "clients/cli/output.h"
 #include "core/base/spelling.h"
 
@@ -82,8 +83,10 @@ void AddPredict(Command& leadline) {
                                  "predict concrete new.csv > predictions.csv");
   const auto& model = command.Required("model", kReferenceHelp);
   const auto& outputs = command.List("--output", "One of those that `models show` lists");
-  command.Run([&, data = DataFlags(command)](Connection& server) {
+  const OptionFlags options(command, *v1::QueryOptions::descriptor());
+  command.Run([&, options, data = DataFlags(command)](Connection& server) {
     v1::PredictRequest request;
+    RETURN_IF_ERROR(options.Fill(*request.mutable_options()));
     request.set_model(model);
     request.mutable_outputs()->Add(outputs.begin(), outputs.end());
     return data.With(server, *request.mutable_data(), [&] {
@@ -101,8 +104,10 @@ void AddSample(Command& leadline) {
   const auto& count = command.Integer("-n,--count", "How many draws", 1);
   const auto& seed = command.Integer("--seed", "The same seed gives the same draws", 0);
   const auto& noisy = command.Switch("--noisy", "Draw readings, with their measurement noise");
-  command.Run([&, data = DataFlags(command)](Connection& server) {
+  const OptionFlags options(command, *v1::QueryOptions::descriptor());
+  command.Run([&, options, data = DataFlags(command)](Connection& server) {
     v1::SampleRequest request;
+    RETURN_IF_ERROR(options.Fill(*request.mutable_options()));
     request.set_model(model);
     request.set_count(count.value_or(1));
     request.set_seed(seed.value_or(0));

@@ -24,6 +24,7 @@ class SpecFlags {
   const std::vector<std::string>& features_;
   const std::optional<std::string>& weights_;
   const std::optional<std::string>& task_;
+  const std::optional<std::string>& start_;
   const std::optional<std::string>& name_;
   const std::optional<int>& seed_;
   const bool& detach_;

@@ -153,6 +153,13 @@ absl::StatusOr<CrossValidation> CrossValidation::Of(const v1::CrossValidateReque
     return InvalidArgument("candidates: there are %d; give from 1 to %d", count, most);
   }
   v1::FitSpec spec = request.spec();
+  if (!spec.start_from().empty()) {
+    return InvalidArgument(
+        "start_from: a stored model may have seen the held-out rows; leave it out");
+  }
+  if (spec.task() == kSequenceTask) {
+    return InvalidArgument("task: sequences have no score here; use Split, and compare them");
+  }
   spec.clear_data();
   TrainingData roles;
   for (int i = 0; i < count; ++i) {

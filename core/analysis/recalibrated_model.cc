@@ -55,6 +55,13 @@ class RecalibratedModel : public Model {
     return base_->Shape(output, rows);
   }
 
+  [[nodiscard]] double RowWork() const final { return base_->RowWork(); }
+  [[nodiscard]] absl::StatusOr<std::shared_ptr<const Model>> With(
+      const v1::QueryOptions& options) const final {
+    ASSIGN_OR_RETURN(std::shared_ptr<const Model> configured, base_->With(options));
+    return Recalibrate(std::move(configured), correction_);
+  }
+
   [[nodiscard]] std::string Save() const final {
     std::string saved(kMagic);
     saved.resize(kHeaderBytes);

@@ -12,9 +12,12 @@
 namespace leadline {
 namespace {
 
+int64_t RowsWithoutTarget(const TrainingData& data) {
+  return data.targets.size() == 1 && !data.keeps_gaps ? data.targets[0]->gaps() : 0;
+}
+
 bool LosesRows(const TrainingData& data) {
-  return (data.targets.size() == 1 && data.targets[0]->gaps() > 0) ||
-         std::ranges::count(data.weights, 0.0) > 0;
+  return RowsWithoutTarget(data) > 0 || std::ranges::count(data.weights, 0.0) > 0;
 }
 
 // Booleans arrive as 0 and 1, which make a regression unless the task says otherwise.
@@ -52,6 +55,9 @@ absl::Status CheckFinite(const Fitted& fitted, const Table& table, const Context
                              name, NumberText(value));
     }
   }
+  if (table.rows() == 0) {
+    return absl::OkStatus();
+  }
   return Predict(*fitted.model, table.Slice(0, kRowsTried), {}, context).status();
 }
 
@@ -59,7 +65,8 @@ absl::Status CheckFinite(const Fitted& fitted, const Table& table, const Context
 
 absl::StatusOr<FitPlan> FitPlan::Of(const Algorithm& algorithm,
                                     const google::protobuf::Message& options,
-                                    const v1::FitSpec& spec, std::shared_ptr<const Table> table) {
+                                    const v1::FitSpec& spec, std::shared_ptr<const Table> table,
+                                    std::shared_ptr<const Model> start) {
   if (options.GetDescriptor() != algorithm.learner->options().GetDescriptor()) {
     return InvalidArgument("%s does not take %s", algorithm.name, options.GetTypeName());
   }
@@ -70,11 +77,14 @@ absl::StatusOr<FitPlan> FitPlan::Of(const Algorithm& algorithm,
   plan.spec_.set_weights(spec.weights());
   plan.spec_.set_task(spec.task());
   plan.spec_.set_seed(spec.seed());
+  plan.spec_.set_start_from(spec.start_from());
   plan.table_ = std::move(table);
+  plan.start_ = std::move(start);
   plan.options_.reset(options.New());
   plan.options_->CopyFrom(options);
   RETURN_IF_ERROR(ResolveOptions(*plan.options_));
   ASSIGN_OR_RETURN(plan.data_, AssignRoles(algorithm, *plan.options_, spec, *plan.table_));
+  plan.data_.start = plan.start_.get();
   ASSIGN_OR_RETURN(plan.memory_, algorithm.learner->EstimateMemory(plan.data_, *plan.options_));
   if (LosesRows(plan.data_)) {
     if (UsableRows(plan.data_).empty()) {
@@ -86,6 +96,7 @@ absl::StatusOr<FitPlan> FitPlan::Of(const Algorithm& algorithm,
 }
 
 absl::StatusOr<Fitted> FitPlan::FitTo(TrainingData data, const Context& context) const {
+  data.start = start_.get();
   if (data.classes() > 0) {
     ASSIGN_OR_RETURN(const v1::ModelSchema schema, SchemaOf({}, data.target));
     data.labels = LabelsOf(*data.targets[0], schema);
@@ -103,7 +114,7 @@ absl::StatusOr<Fitted> FitPlan::FitToUsableRows(const Context& context) const {
   const Table usable = table_->Take(UsableRows(data_));
   ASSIGN_OR_RETURN(TrainingData data, AssignRoles(*algorithm_, *options_, spec_, usable));
   ASSIGN_OR_RETURN(Fitted fitted, FitTo(std::move(data), context));
-  if (const int64_t gaps = data_.targets.size() == 1 ? data_.targets[0]->gaps() : 0; gaps > 0) {
+  if (const int64_t gaps = RowsWithoutTarget(data_); gaps > 0) {
     fitted.report.add_warnings(
         absl::StrFormat("target %s has gaps in %d of %d rows, which were left out",
                         Quoted(data_.target.name()), gaps, table_->rows()));
@@ -129,6 +140,7 @@ absl::StatusOr<FitResult> FitPlan::Run(const Context& context) const {
   version.set_algorithm(algorithm_->name);
   version.mutable_options()->PackFrom(*options_);
   version.set_seed(spec_.seed());
+  version.set_started_from(spec_.start_from());
   version.set_weights(spec_.weights());
   version.set_data_fingerprint(table_->Fingerprint());
   version.set_rows(table_->rows());

@@ -24,10 +24,12 @@ struct FitResult {
 // in a request; running it does the work.
 class FitPlan {
  public:
-  // Takes the roles, task and seed from `spec`. `algorithm` must outlive the plan.
+  // Takes the roles, task and seed from `spec`. `algorithm` must outlive the plan. `start`
+  // is the model that the spec's `start_from` names, which must be of that algorithm.
   static absl::StatusOr<FitPlan> Of(const Algorithm& algorithm,
                                     const google::protobuf::Message& options,
-                                    const v1::FitSpec& spec, std::shared_ptr<const Table> table);
+                                    const v1::FitSpec& spec, std::shared_ptr<const Table> table,
+                                    std::shared_ptr<const Model> start = nullptr);
 
   // The most bytes that Run will use, beside the table.
   [[nodiscard]] int64_t memory() const { return memory_; }
@@ -46,6 +48,7 @@ class FitPlan {
   const Algorithm* algorithm_ = nullptr;
   std::shared_ptr<google::protobuf::Message> options_;
   std::shared_ptr<const Table> table_;
+  std::shared_ptr<const Model> start_;
   TrainingData data_;
   // Without its data.
   v1::FitSpec spec_;

@@ -16,18 +16,25 @@
 
 namespace leadline {
 
-// A table with at least one row, and the part that each of its columns plays. By the time of Fit,
-// the rows of weight 0 are gone, and so are those with a gap in a sole target.
+// A table, and the part that each of its columns plays. It has at least one row, unless the
+// algorithm's data is optional. By the time of Fit, the rows of weight 0 are gone, and so are those
+// with a gap in a sole target, unless `keeps_gaps`.
 struct TrainingData {
   const Table* table = nullptr;
   std::vector<const Column*> features;
   std::vector<const Column*> targets;
   // The first target. Its levels are the classes, and there are none in a regression.
   v1::ColumnSchema target;
-  // Each row's class, as an index. Empty in a regression, and before Fit.
+  // Each row's class, as an index, or classes() for a gap. Empty in a regression, and before Fit.
   std::vector<int32_t> labels;
   // Positive, as the user gave them. Empty if every row counts once.
   std::span<const double> weights;
+  // The target is a sequence in each row: a text or a tensor.
+  bool sequence_target = false;
+  // Rows with a gap in the target stay in, because it is a sequence or only an optional label.
+  bool keeps_gaps = false;
+  // The model of the same algorithm to go on training, if any.
+  const Model* start = nullptr;
 
   [[nodiscard]] int classes() const { return target.levels_size(); }
 };
@@ -117,7 +124,7 @@ class TypedLearner : public Learner {
 
 // What an algorithm can do, for the checks that all share and for the conformance suite.
 struct Capabilities {
-  // With neither of these, it takes no target.
+  // With neither of these, it needs no target.
   bool regression = false;
   bool classification = false;
   bool several_targets = false;
@@ -128,6 +135,15 @@ struct Capabilities {
   bool generates = false;
   // A row's prediction does not depend on the rows around it. Not so for models of sequences.
   bool independent_rows = true;
+  // It is fitted with or without a target. If it does neither regression nor classification, a
+  // target labels the rows with classes, and may have gaps.
+  bool optional_target = false;
+  // Its options alone can define a model.
+  bool optional_data = false;
+  // It takes the task "sequence".
+  bool sequence_targets = false;
+  // It can go on training a stored version.
+  bool continues = false;
 };
 
 // A row of the catalog.

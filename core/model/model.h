@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -43,20 +44,24 @@ class Model {
   // the index of a class wherever it means one.
   virtual absl::Status Predict(const Table& table, const Context& context, Reply& reply) const = 0;
   // The same, for a column for each target, of shape [draws.count].
-  virtual absl::Status Sample(const Table& /*table*/, const Draws& /*draws*/,
-                              const Context& /*context*/, Reply& /*reply*/) const {
-    return NoDraws();
-  }
+  virtual absl::Status Sample(const Table& table, const Draws& draws, const Context& context,
+                              Reply& reply) const;
   // For a model with no target: new rows, with the columns of its inputs.
-  [[nodiscard]] virtual absl::StatusOr<std::vector<Column>> Generate(
-      int64_t /*count*/, const Context& /*context*/) const {
-    return NoDraws();
-  }
+  [[nodiscard]] virtual absl::StatusOr<std::vector<Column>> Generate(int64_t count,
+                                                                     const Context& context) const;
+  // The same, but `count` draws from each start or condition in `given`.
+  virtual absl::Status GenerateFrom(const Table& given, int64_t count, const Context& context,
+                                    Reply& reply) const;
+  // About how many numbers either of those makes. `given` is empty for Generate.
+  [[nodiscard]] virtual double GeneratedNumbers(const Table& given, int64_t count) const;
 
- private:
-  static absl::Status NoDraws() {
-    return absl::FailedPreconditionError("this kind of model cannot draw samples; use Predict");
-  }
+  // This model as it answers under `options`, which are checked and are among those that its schema
+  // lists. The result may refer to this model, and must not outlive it.
+  [[nodiscard]] virtual absl::StatusOr<std::shared_ptr<const Model>> With(
+      const v1::QueryOptions& options) const;
+
+  // About how many multiplications a row or a draw takes, where that can be millions.
+  [[nodiscard]] virtual double RowWork() const { return 0; }
 };
 
 }  // namespace leadline

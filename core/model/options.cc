@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "leadline/v1/option.pb.h"
@@ -47,23 +50,55 @@ absl::Status CheckChoice(const std::string& value, const v1::OptionRule& rule) {
   return InvalidArgument("%s is not allowed%s", Quoted(value), DidYouMean(value, choices));
 }
 
-absl::Status Check(const Message& options, const FieldDescriptor* field) {
+// `item` is the place in a list, and is ignored for a single value.
+absl::Status Check(const Message& options, const FieldDescriptor* field, int item) {
   const auto& values = *options.GetReflection();
+  const bool list = field->is_repeated();
   switch (field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_DOUBLE:
-      return CheckNumber(values.GetDouble(options, field), RuleOf(field));
+      return CheckNumber(
+          list ? values.GetRepeatedDouble(options, field, item) : values.GetDouble(options, field),
+          RuleOf(field));
     case FieldDescriptor::CPPTYPE_INT32:
-      return CheckNumber(values.GetInt32(options, field), RuleOf(field));
+      return CheckNumber(
+          list ? values.GetRepeatedInt32(options, field, item) : values.GetInt32(options, field),
+          RuleOf(field));
     case FieldDescriptor::CPPTYPE_STRING:
-      return CheckChoice(values.GetString(options, field), RuleOf(field));
+      return CheckChoice(
+          list ? values.GetRepeatedString(options, field, item) : values.GetString(options, field),
+          RuleOf(field));
     case FieldDescriptor::CPPTYPE_BOOL:
       return absl::OkStatus();
+    case FieldDescriptor::CPPTYPE_MESSAGE: {
+      const Message& entry = values.GetRepeatedMessage(options, field, item);
+      for (int i = 0; i < entry.GetDescriptor()->field_count(); ++i) {
+        RETURN_IF_ERROR(Check(entry, entry.GetDescriptor()->field(i), 0));
+      }
+      return absl::OkStatus();
+    }
     default:
       return absl::InternalError("it is declared with a type that has no checks");
   }
 }
 
+absl::Status ResolveList(Message& options, const FieldDescriptor* field) {
+  const auto size = [&] { return options.GetReflection()->FieldSize(options, field); };
+  if (const std::string& fallback = RuleOf(field).default_value();
+      size() == 0 && !fallback.empty()) {
+    RETURN_IF_ERROR(ParseOption(*field, fallback, options));
+  }
+  for (int item = 0; item < size(); ++item) {
+    if (const absl::Status status = Check(options, field, item); !status.ok()) {
+      return Within(absl::StrCat("item ", item + 1), status);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Resolve(Message& options, const FieldDescriptor* field) {
+  if (field->is_repeated()) {
+    return ResolveList(options, field);
+  }
   if (!field->has_presence()) {
     return absl::InternalError("it is not declared as optional");
   }
@@ -76,20 +111,62 @@ absl::Status Resolve(Message& options, const FieldDescriptor* field) {
       return absl::InternalError("its declared default is not of its type");
     }
   }
-  return Check(options, field);
+  return Check(options, field, 0);
+}
+
+absl::Status ParseValue(const FieldDescriptor& option, const std::string& text, Message& options) {
+  if (!google::protobuf::TextFormat::ParseFieldValueFromString(text, &option, &options)) {
+    return InvalidArgument("%s is not of type %s", Quoted(text), option.type_name());
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> NumbersIn(const std::string& text) {
+  return absl::StrSplit(text, absl::ByAnyChar(",;:[]() \n"), absl::SkipEmpty());
+}
+
+// "x=-1,1" gives the name, and then each number in the order of the message's fields.
+absl::Status ParseEntry(const std::string& text, Message& entry) {
+  const google::protobuf::Descriptor& fields = *entry.GetDescriptor();
+  const std::pair<std::string, std::string> sides = absl::StrSplit(text, absl::MaxSplits('=', 1));
+  const std::vector<std::string> numbers = NumbersIn(sides.second);
+  if (numbers.size() != fields.field_count() - 1) {
+    std::string form = "name";
+    for (int i = 1; i < fields.field_count(); ++i) {
+      absl::StrAppend(&form, i == 1 ? "=" : ",", fields.field(i)->name());
+    }
+    return InvalidArgument("%s is not of the form %s", Quoted(text), form);
+  }
+  entry.GetReflection()->SetString(&entry, fields.field(0),
+                                   std::string(absl::StripAsciiWhitespace(sides.first)));
+  for (int i = 1; i < fields.field_count(); ++i) {
+    RETURN_IF_ERROR(ParseValue(*fields.field(i), numbers[i - 1], entry));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status ParseOption(const FieldDescriptor& option, const std::string& text, Message& options) {
-  if (option.type() != FieldDescriptor::TYPE_STRING) {
-    if (!google::protobuf::TextFormat::ParseFieldValueFromString(text, &option, &options)) {
-      return InvalidArgument("%s is not of type %s", Quoted(text), option.type_name());
+  const auto& values = *options.GetReflection();
+  const bool is_text = option.type() == FieldDescriptor::TYPE_STRING;
+  if (!option.is_repeated()) {
+    if (!is_text) {
+      return ParseValue(option, text, options);
     }
-  } else if (option.is_repeated()) {
-    options.GetReflection()->AddString(&options, &option, text);
-  } else {
-    options.GetReflection()->SetString(&options, &option, text);
+    values.SetString(&options, &option, text);
+    return absl::OkStatus();
+  }
+  const bool is_entry = option.type() == FieldDescriptor::TYPE_MESSAGE;
+  const std::vector<std::string> items =
+      is_text || is_entry ? absl::StrSplit(text, ';', absl::SkipWhitespace()) : NumbersIn(text);
+  for (const std::string& item : items) {
+    if (is_text) {
+      values.AddString(&options, &option, std::string(absl::StripAsciiWhitespace(item)));
+    } else {
+      RETURN_IF_ERROR(is_entry ? ParseEntry(item, *values.AddMessage(&options, &option))
+                               : ParseValue(option, item, options));
+    }
   }
   return absl::OkStatus();
 }
@@ -104,6 +181,15 @@ absl::Status ResolveOptions(Message& options) {
     RETURN_IF_ERROR(Within("option " + std::string(field->name()), Resolve(options, field)));
   }
   return absl::OkStatus();
+}
+
+void OverlayOptions(const Message& given, Message& options) {
+  std::vector<const FieldDescriptor*> fields;
+  given.GetReflection()->ListFields(given, &fields);
+  for (const FieldDescriptor* field : fields) {
+    options.GetReflection()->ClearField(&options, field);
+  }
+  options.MergeFrom(given);
 }
 
 std::vector<ColumnOption> ColumnOptions(const Message& options) {

@@ -5,6 +5,7 @@
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/model/options.h"
 #include "core/model/schema.h"
 
 namespace leadline {
@@ -39,41 +40,30 @@ absl::StatusOr<Outline> PredictionOutline(const Model& model, int64_t rows,
 
 bool HasTarget(const Model& model) { return !model.schema().targets().empty(); }
 
-absl::StatusOr<Outline> SampleOutline(const Model& model, int64_t rows, Draws& draws) {
-  if (draws.count < 0) {
-    return InvalidArgument("count is %d; ask for at least 1 draw", draws.count);
-  }
-  draws.count = std::max(draws.count, 1);
+Outline SampleOutline(const Model& model, const Draws& draws) {
   Outline outline;
   for (const std::string& target : model.schema().targets()) {
     outline.push_back({.name = target, .shape = {draws.count}});
   }
-  if (HasTarget(model)) {
-    return outline;
-  }
-  if (rows > 0) {
-    return InvalidArgument(
-        "data: this model has no target, and draws whole new rows; give no data");
-  }
-  for (const v1::ColumnSchema& input : model.schema().inputs()) {
-    // A category is drawn as a number for each of its levels.
-    outline.push_back({.shape = {input.shape().begin(), input.shape().end()}});
-    outline.back().shape.push_back(std::max(input.levels_size(), 1));
-  }
   return outline;
 }
 
-absl::StatusOr<int64_t> Bytes(const Outline& outline, int64_t rows) {
-  double bytes = 0;
-  for (const Column& column : outline) {
-    bytes += static_cast<double>(column.width()) * rows * sizeof(double);
-  }
+absl::StatusOr<int64_t> Bytes(double numbers) {
+  const double bytes = numbers * sizeof(double);
   if (bytes > kMostAnswerBytes) {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "the answer would take %.3g GiB, and the limit is %d; ask for fewer rows, outputs or draws",
         bytes / (1 << 30), kMostAnswerBytes >> 30));
   }
   return static_cast<int64_t>(bytes);
+}
+
+absl::StatusOr<int64_t> Bytes(const Outline& outline, int64_t rows) {
+  double width = 0;
+  for (const Column& column : outline) {
+    width += static_cast<double>(column.width());
+  }
+  return Bytes(width * rows);
 }
 
 absl::Status CheckFinite(const Reply& reply) {
@@ -97,6 +87,25 @@ absl::StatusOr<Answer> AnswerOf(Reply reply) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::shared_ptr<const Model>> Configure(std::shared_ptr<const Model> model,
+                                                       v1::QueryOptions options) {
+  if (options.ByteSizeLong() == 0) {
+    return model;
+  }
+  RETURN_IF_ERROR(ResolveOptions(options));
+  const auto& listed = model->schema().query_options();
+  const std::vector<std::string> taken(listed.begin(), listed.end());
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  v1::QueryOptions::GetReflection()->ListFields(options, &given);
+  for (const auto* option : given) {
+    if (std::ranges::count(taken, option->name()) == 0) {
+      return InvalidArgument("option %s: this model takes %s; leave it out", option->name(),
+                             taken.empty() ? "no options at a call" : "only " + QuotedList(taken));
+    }
+  }
+  return model->With(options);
+}
 
 absl::StatusOr<Reply> PredictIndexes(const Model& model, const Table& table,
                                      const std::vector<std::string>& outputs,
@@ -122,18 +131,20 @@ absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
 
 absl::StatusOr<Answer> Sample(const Model& model, const Table& table, Draws draws,
                               const Context& context) {
-  RETURN_IF_ERROR(SampleBytes(model, table.rows(), draws).status());
-  Reply reply;
-  ASSIGN_OR_RETURN(reply.columns, SampleOutline(model, table.rows(), draws));
-  if (!HasTarget(model)) {
+  RETURN_IF_ERROR(SampleBytes(model, table, draws).status());
+  draws.count = std::max(draws.count, 1);
+  Reply reply = {SampleOutline(model, draws)};
+  if (!HasTarget(model) && table.rows() == 0) {
     ASSIGN_OR_RETURN(reply.columns, model.Generate(draws.count, context));
+  } else if (!HasTarget(model)) {
+    RETURN_IF_ERROR(model.GenerateFrom(table, draws.count, context, reply));
   } else if (table.columns().empty()) {
     return InvalidArgument("data: this model draws its target at given rows; give those rows");
   } else {
     RETURN_IF_ERROR(model.Sample(table, draws, context, reply));
   }
   RETURN_IF_ERROR(CheckFinite(reply));
-  if (model.schema().numeric_classes()) {
+  if (HasTarget(model) && model.schema().numeric_classes()) {
     reply.columns[0] = ClassesOf(std::move(reply.columns[0]), model.schema());
   }
   return AnswerOf(std::move(reply));
@@ -145,9 +156,13 @@ absl::StatusOr<int64_t> PredictionBytes(const Model& model, int64_t rows,
   return Bytes(outline, rows);
 }
 
-absl::StatusOr<int64_t> SampleBytes(const Model& model, int64_t rows, Draws draws) {
-  ASSIGN_OR_RETURN(const Outline outline, SampleOutline(model, rows, draws));
-  return Bytes(outline, HasTarget(model) ? rows : draws.count);
+absl::StatusOr<int64_t> SampleBytes(const Model& model, const Table& table, Draws draws) {
+  if (draws.count < 0) {
+    return InvalidArgument("count is %d; ask for at least 1 draw", draws.count);
+  }
+  draws.count = std::max(draws.count, 1);
+  return HasTarget(model) ? Bytes(SampleOutline(model, draws), table.rows())
+                          : Bytes(model.GeneratedNumbers(table, draws.count));
 }
 
 }  // namespace leadline

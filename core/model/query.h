@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct Answer {
   std::vector<std::string> warnings;
 };
 
+// The model as it answers under `options`. The result must not outlive `model`.
+absl::StatusOr<std::shared_ptr<const Model>> Configure(std::shared_ptr<const Model> model,
+                                                       v1::QueryOptions options);
+
 // With no `outputs`, the model's default ones.
 absl::StatusOr<Answer> Predict(const Model& model, const Table& table,
                                const std::vector<std::string>& outputs,
@@ -32,14 +37,15 @@ absl::StatusOr<Reply> PredictIndexes(const Model& model, const Table& table,
                                      const Context& context = {});
 
 // The context's seed decides the draws. A count of 0 means 1. A model with no target takes an
-// empty table. A tensor cannot hold text, so classes that are texts are drawn as indexes.
+// empty table, or starts to draw from. A tensor cannot hold text, so classes that are texts are
+// drawn as indexes.
 absl::StatusOr<Answer> Sample(const Model& model, const Table& table, Draws draws,
                               const Context& context = {});
 
 // The size of the values in those answers, without computing them.
 absl::StatusOr<int64_t> PredictionBytes(const Model& model, int64_t rows,
                                         const std::vector<std::string>& outputs);
-absl::StatusOr<int64_t> SampleBytes(const Model& model, int64_t rows, Draws draws);
+absl::StatusOr<int64_t> SampleBytes(const Model& model, const Table& table, Draws draws);
 
 // A table of thousands of columns could have a warning about each. This keeps the first ones.
 template <typename Texts>

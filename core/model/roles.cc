@@ -14,6 +14,10 @@ namespace {
 // Sums of weighted squares then stay finite, and above zero.
 constexpr double kLargestWeight = 1e30;
 
+bool OnlyLabels(const Capabilities& can) {
+  return can.optional_target && !can.regression && !can.classification;
+}
+
 // Hands out a table's columns, each to one role.
 class Roles {
  public:
@@ -47,7 +51,7 @@ class Roles {
 absl::StatusOr<TrainingData> FindColumns(const Table& table, const v1::FitSpec& spec,
                                          const google::protobuf::Message& options) {
   if (table.rows() == 0) {
-    return InvalidArgument("the data has no rows; a fit needs at least one");
+    return InvalidArgument("the data has no rows; give a file, a dataset or a table with some");
   }
   Roles roles(table);
   TrainingData data;
@@ -75,9 +79,10 @@ absl::StatusOr<TrainingData> FindColumns(const Table& table, const v1::FitSpec& 
   return data;
 }
 
-absl::Status CheckTargets(const Algorithm& algorithm, const std::vector<const Column*>& targets) {
+absl::Status CheckTargets(const Algorithm& algorithm, const TrainingData& data) {
   const Capabilities& can = algorithm.capabilities;
-  if (targets.empty() == (can.regression || can.classification)) {
+  const std::vector<const Column*>& targets = data.targets;
+  if (targets.empty() == (can.regression || can.classification) && !can.optional_target) {
     return InvalidArgument(
         "targets: %s %s", algorithm.name,
         targets.empty() ? "needs a target; name the column to predict"
@@ -88,11 +93,11 @@ absl::Status CheckTargets(const Algorithm& algorithm, const std::vector<const Co
                            algorithm.name, targets.size());
   }
   for (const Column* target : targets) {
-    if (target->gaps() == target->rows()) {
+    if (target->gaps() == target->rows() && target->width() == 1) {
       return InvalidArgument("targets: column %s has only gaps; give it values",
                              Quoted(target->name));
     }
-    if (target->width() != 1) {
+    if (target->width() != 1 && !data.sequence_target) {
       return InvalidArgument(
           "targets: column %s has %d values in each row; give each its own column",
           Quoted(target->name), target->width());
@@ -105,9 +110,18 @@ absl::Status CheckTargets(const Algorithm& algorithm, const std::vector<const Co
 absl::StatusOr<bool> Classifies(const Algorithm& algorithm, const std::string& task,
                                 const std::vector<const Column*>& targets) {
   const Capabilities& can = algorithm.capabilities;
-  const std::vector<std::string> tasks = {"regression", "classification"};
+  const std::vector<std::string> tasks = {"regression", "classification", kSequenceTask};
   if (!task.empty() && std::ranges::count(tasks, task) == 0) {
     return InvalidArgument("task: %s is not allowed%s", Quoted(task), DidYouMean(task, tasks));
+  }
+  if (task == kSequenceTask) {
+    if (!can.sequence_targets) {
+      return InvalidArgument("task: %s predicts no sequences; choose transformer", algorithm.name);
+    }
+    return false;
+  }
+  if (OnlyLabels(can) && task != tasks[0]) {
+    return true;
   }
   if (!task.empty() && !(task == tasks[0] ? can.regression : can.classification)) {
     return InvalidArgument("task: %s does no %s; choose another algorithm", algorithm.name, task);
@@ -152,8 +166,15 @@ absl::StatusOr<TrainingData> AssignRoles(const Algorithm& algorithm,
   if (!spec.weights().empty() && !algorithm.capabilities.weights) {
     return InvalidArgument("weights: %s takes none; leave them out", algorithm.name);
   }
+  if (table.columns().empty() && algorithm.capabilities.optional_data) {
+    TrainingData none;
+    none.table = &table;
+    return none;
+  }
   ASSIGN_OR_RETURN(TrainingData data, FindColumns(table, spec, options));
-  RETURN_IF_ERROR(CheckTargets(algorithm, data.targets));
+  data.sequence_target = spec.task() == kSequenceTask;
+  data.keeps_gaps = data.sequence_target || OnlyLabels(algorithm.capabilities);
+  RETURN_IF_ERROR(CheckTargets(algorithm, data));
   ASSIGN_OR_RETURN(const bool classifies, Classifies(algorithm, spec.task(), data.targets));
   if (!data.targets.empty()) {
     ASSIGN_OR_RETURN(data.target, DescribeTarget(*data.targets[0], classifies));
@@ -162,7 +183,7 @@ absl::StatusOr<TrainingData> AssignRoles(const Algorithm& algorithm,
 }
 
 std::vector<int64_t> UsableRows(const TrainingData& data) {
-  const Column* target = data.targets.size() == 1 ? data.targets[0] : nullptr;
+  const Column* target = data.targets.size() == 1 && !data.keeps_gaps ? data.targets[0] : nullptr;
   std::vector<int64_t> rows;
   for (int64_t row = 0; row < data.table->rows(); ++row) {
     const bool gap = target != nullptr && (target->is_text() ? target->codes[row] == Column::kGap

@@ -12,6 +12,8 @@
 
 namespace leadline {
 
+inline constexpr const char* kSequenceTask = "sequence";
+
 // Everything but the labels. Refuses what the algorithm cannot take. `options` must be resolved.
 absl::StatusOr<TrainingData> AssignRoles(const Algorithm& algorithm,
                                          const google::protobuf::Message& options,

@@ -28,11 +28,8 @@ absl::StatusOr<v1::Job> JobBoard::Describe(const Record& record) {
   ASSIGN_OR_RETURN(v1::Job job, Decode<v1::Job>(record));
   const std::lock_guard lock(mutex_);
   if (const auto found = progress_.find(job.id()); found != progress_.end() && !HasEnded(job)) {
-    const auto [fraction, loss] = found->second;
-    job.set_progress(fraction);
-    if (std::isfinite(loss)) {
-      job.set_loss(loss);
-    }
+    job.clear_loss_curve();
+    job.MergeFrom(found->second);
   }
   return job;
 }
@@ -62,8 +59,20 @@ absl::StatusOr<v1::Job> JobBoard::Change(const std::string& id,
 }
 
 void JobBoard::SetProgress(const std::string& id, double fraction, double loss) {
+  constexpr double kCurveSpacing = 1.0 / 199;
   const std::lock_guard lock(mutex_);
-  progress_[id] = {fraction, loss};
+  v1::Job& shown = progress_[id];
+  shown.set_progress(fraction);
+  if (!std::isfinite(loss)) {
+    return;
+  }
+  shown.set_loss(loss);
+  const auto& curve = shown.loss_curve();
+  if (curve.empty() || fraction >= curve.rbegin()->progress() + kCurveSpacing) {
+    v1::LossPoint& point = *shown.add_loss_curve();
+    point.set_progress(fraction);
+    point.set_loss(loss);
+  }
 }
 
 void JobBoard::ClearProgress(const std::string& id) {

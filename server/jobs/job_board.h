@@ -42,7 +42,8 @@ class JobBoard {
   std::mutex mutex_;
   std::condition_variable changed_;
   uint64_t changes_ = 0;
-  std::map<std::string, std::pair<double, double>> progress_;
+  // Each holds only the progress and the losses.
+  std::map<std::string, v1::Job> progress_;
 };
 
 }  // namespace leadline::server

@@ -45,6 +45,7 @@ absl::Status Ignore(const v1::Job& /*job*/) { return absl::OkStatus(); }
 Jobs::Jobs(Store& store, Datasets& datasets, Registry& registry, Machine& machine, Clock clock)
     : store_(store),
       datasets_(datasets),
+      registry_(registry),
       machine_(machine),
       clock_(std::move(clock)),
       board_(store, clock_),
@@ -66,7 +67,8 @@ absl::StatusOr<v1::FitResponse> Jobs::Submit(const Message& request, const Cance
   v1::FitResponse response;
   v1::Job& job = *response.mutable_job();
   stored::Task task;
-  RETURN_IF_ERROR(Prepare(request, source.table, cancelled, job, task));
+  ASSIGN_OR_RETURN(const StoredStart start, LoadStart(registry_, spec, cancelled));
+  RETURN_IF_ERROR(Prepare(request, source.table, start, cancelled, job, task));
   RETURN_IF_ERROR(machine_.CheckMemory("the fit", task.memory_bytes()));
   task.mutable_notes()->Add(source.notes.begin(), source.notes.end());
   if (source.blob.empty()) {

@@ -33,6 +33,7 @@ class Jobs {
 
   Store& store_;
   Datasets& datasets_;
+  Registry& registry_;
   Machine& machine_;
   const Clock clock_;
   JobBoard board_;

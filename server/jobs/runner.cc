@@ -81,10 +81,10 @@ void Runner::Work() {
     bool started = false;
     const absl::Status status =
         CatchExceptions([&] { return Run(id, [&] { return interrupted || stopping_; }, started); });
-    board_.ClearProgress(id);
     if (!status.ok()) {
       Settle(id, status, started);
     }
+    board_.ClearProgress(id);
     lock.lock();
     taken_.erase(id);
   }
@@ -96,6 +96,8 @@ absl::Status Runner::Run(const std::string& id, const Cancelled& cancelled, bool
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(const auto task, Decode<stored::Task>(*record));
+  // Loading takes memory of its own, so it comes first.
+  ASSIGN_OR_RETURN(const StoredStart start, LoadStart(registry_, task.spec(), cancelled));
   ASSIGN_OR_RETURN(const Gate::Pass memory,
                    machine_.Reserve("the fit", task.memory_bytes(), cancelled));
   ASSIGN_OR_RETURN(const v1::Job job, board_.Change(id, Begin));
@@ -110,7 +112,7 @@ absl::Status Runner::Run(const std::string& id, const Cancelled& cancelled, bool
       .on_progress = [&](double fraction, double loss) { board_.SetProgress(id, fraction, loss); }};
   Outcome outcome;
   RETURN_IF_ERROR(machine_.RunLong([&]() -> absl::Status {
-    ASSIGN_OR_RETURN(outcome, Perform(job, task, table, context));
+    ASSIGN_OR_RETURN(outcome, Perform(job, task, table, start, context));
     return absl::OkStatus();
   }));
 
@@ -143,6 +145,9 @@ void Runner::Settle(const std::string& id, const absl::Status& failure, bool sta
   const auto settle = [&](v1::Job& job, Batch& /*batch*/) {
     if (stopping_ && absl::IsCancelled(failure)) {
       job.set_state(v1::JOB_STATE_QUEUED);
+      job.clear_progress();
+      job.clear_loss();
+      job.clear_loss_curve();
       job.set_attempts(job.attempts() - (started ? 1 : 0));
     } else {
       job.set_state(v1::JOB_STATE_FAILED);

@@ -23,14 +23,19 @@ absl::StatusOr<const google::protobuf::FieldDescriptor*> AlgorithmField(const Me
 }
 
 absl::Status PrepareFit(const Message& request, const std::shared_ptr<const Table>& table,
-                        v1::Job& job, stored::Task& task) {
+                        const StoredStart& start, v1::Job& job, stored::Task& task) {
   ASSIGN_OR_RETURN(const auto* field, AlgorithmField(request));
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(field->name()));
-  const Message& options = request.GetReflection()->GetMessage(request, field);
-  ASSIGN_OR_RETURN(const FitPlan plan, FitPlan::Of(*algorithm, options, task.spec(), table));
+  const std::unique_ptr<Message> options(algorithm->learner->options().New());
+  options->CopyFrom(request.GetReflection()->GetMessage(request, field));
+  if (start.model) {
+    RETURN_IF_ERROR(Inherit(start, *algorithm, *task.mutable_spec(), *options));
+  }
+  ASSIGN_OR_RETURN(const FitPlan plan,
+                   FitPlan::Of(*algorithm, *options, task.spec(), table, start.model));
   job.set_algorithm(algorithm->name);
   task.set_memory_bytes(plan.memory() + table->bytes());
-  task.mutable_options()->PackFrom(options);
+  task.mutable_options()->PackFrom(*options);
   return absl::OkStatus();
 }
 
@@ -50,14 +55,15 @@ absl::Status PrepareCrossValidation(v1::CrossValidateRequest request,
 }
 
 absl::StatusOr<Outcome> Fit(const v1::Job& job, const stored::Task& task,
-                            std::shared_ptr<const Table> table, const Context& context) {
+                            std::shared_ptr<const Table> table, const StoredStart& start,
+                            const Context& context) {
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(job.algorithm()));
   const std::unique_ptr<Message> options(algorithm->learner->options().New());
   if (!task.options().UnpackTo(options.get())) {
     return Damaged({kTaskKind, job.id()});
   }
   ASSIGN_OR_RETURN(const FitPlan plan,
-                   FitPlan::Of(*algorithm, *options, task.spec(), std::move(table)));
+                   FitPlan::Of(*algorithm, *options, task.spec(), std::move(table), start.model));
   ASSIGN_OR_RETURN(FitResult result, plan.Run(context));
   result.version.mutable_report()->mutable_warnings()->MergeFrom(task.notes());
   return Outcome{std::move(result)};
@@ -84,7 +90,8 @@ const v1::FitSpec& SpecOf(const Message& request) {
 }
 
 absl::Status Prepare(const Message& request, const std::shared_ptr<const Table>& table,
-                     const Cancelled& cancelled, v1::Job& job, stored::Task& task) {
+                     const StoredStart& start, const Cancelled& cancelled, v1::Job& job,
+                     stored::Task& task) {
   const v1::FitSpec& spec = SpecOf(request);
   *task.mutable_spec() = spec;
   task.mutable_spec()->clear_data();
@@ -92,13 +99,15 @@ absl::Status Prepare(const Message& request, const std::shared_ptr<const Table>&
   if (const auto* comparing = dynamic_cast<const v1::CrossValidateRequest*>(&request)) {
     return PrepareCrossValidation(*comparing, table, cancelled, job, task);
   }
-  return PrepareFit(request, table, job, task);
+  return PrepareFit(request, table, start, job, task);
 }
 
 absl::StatusOr<Outcome> Perform(const v1::Job& job, const stored::Task& task,
-                                std::shared_ptr<const Table> table, const Context& context) {
-  const auto perform = job.algorithm() == kCrossValidation ? CrossValidate : Fit;
-  ASSIGN_OR_RETURN(Outcome outcome, perform(job, task, std::move(table), context));
+                                std::shared_ptr<const Table> table, const StoredStart& start,
+                                const Context& context) {
+  ASSIGN_OR_RETURN(Outcome outcome, job.algorithm() == kCrossValidation
+                                        ? CrossValidate(job, task, std::move(table), context)
+                                        : Fit(job, task, std::move(table), start, context));
   if (outcome.fitted) {
     outcome.fitted->version.set_name(job.model_name());
   }

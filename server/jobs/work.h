@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/model/fit_plan.h"
+#include "server/jobs/stored_start.h"
 #include "server/runtime/gate.h"
 #include "server/store/records.pb.h"
 
@@ -19,8 +20,8 @@ const v1::FitSpec& SpecOf(const google::protobuf::Message& request);
 // Finds the mistakes in that request. Gives the job its algorithm and its model's name, and the
 // task all that it needs but its notes.
 absl::Status Prepare(const google::protobuf::Message& request,
-                     const std::shared_ptr<const Table>& table, const Cancelled& cancelled,
-                     v1::Job& job, stored::Task& task);
+                     const std::shared_ptr<const Table>& table, const StoredStart& start,
+                     const Cancelled& cancelled, v1::Job& job, stored::Task& task);
 
 struct Outcome {
   std::optional<FitResult> fitted;
@@ -29,6 +30,7 @@ struct Outcome {
 };
 
 absl::StatusOr<Outcome> Perform(const v1::Job& job, const stored::Task& task,
-                                std::shared_ptr<const Table> table, const Context& context);
+                                std::shared_ptr<const Table> table, const StoredStart& start,
+                                const Context& context);
 
 }  // namespace leadline::server

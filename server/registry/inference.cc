@@ -8,14 +8,21 @@ namespace {
 
 constexpr int64_t kMostUnaryBytes = int64_t{64} << 20U;
 constexpr int64_t kMostSmallRows = 256;
+// Some milliseconds of multiplications.
+constexpr double kMostSmallWork = 1e8;
 
-absl::StatusOr<int64_t> Size(const v1::PredictRequest& request, const Model& model, int64_t rows) {
-  return PredictionBytes(model, rows, {request.outputs().begin(), request.outputs().end()});
+absl::StatusOr<int64_t> Size(const v1::PredictRequest& request, const Model& model,
+                             const Table& table) {
+  return PredictionBytes(model, table.rows(), {request.outputs().begin(), request.outputs().end()});
 }
 
-absl::StatusOr<int64_t> Size(const v1::SampleRequest& request, const Model& model, int64_t rows) {
-  return SampleBytes(model, rows, {request.count(), request.noisy()});
+absl::StatusOr<int64_t> Size(const v1::SampleRequest& request, const Model& model,
+                             const Table& table) {
+  return SampleBytes(model, table, {request.count(), request.noisy()});
 }
+
+int Repeats(const v1::PredictRequest& /*request*/) { return 1; }
+int Repeats(const v1::SampleRequest& request) { return std::max(request.count(), 1); }
 
 absl::StatusOr<Answer> Compute(const v1::PredictRequest& request, const Model& model,
                                const Table& table, const Cancelled& cancelled) {
@@ -62,13 +69,14 @@ template <typename Request>
 absl::StatusOr<Inference::Answered> Inference::Ask(const Request& request, int64_t most_bytes,
                                                    const Cancelled& cancelled) {
   ASSIGN_OR_RETURN(const LoadedModel loaded, registry_.Load(request.model(), cancelled));
-  const Model& model = *loaded.model;
+  ASSIGN_OR_RETURN(const auto configured, Configure(loaded.model, request.options()));
+  const Model& model = *configured;
   Source source = {.table = std::make_shared<Table>()};
   if (GivesData(request)) {
     ASSIGN_OR_RETURN(source, datasets_.Open(request.data(), cancelled, &model.schema()));
   }
   const Table& table = *source.table;
-  ASSIGN_OR_RETURN(const int64_t bytes, Size(request, model, table.rows()));
+  ASSIGN_OR_RETURN(const int64_t bytes, Size(request, model, table));
   if (bytes > most_bytes) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("the reply would be %d bytes, and one message holds %d; use ModelService's "
@@ -83,7 +91,10 @@ absl::StatusOr<Inference::Answered> Inference::Ask(const Request& request, int64
     ASSIGN_OR_RETURN(answered.answer, Compute(request, model, table, cancelled));
     return absl::OkStatus();
   };
-  const bool small = table.rows() <= kMostSmallRows && bytes <= kStreamedBytes;
+  const double work_needed =
+      model.RowWork() * std::max<int64_t>(table.rows(), 1) * Repeats(request);
+  const bool small =
+      table.rows() <= kMostSmallRows && bytes <= kStreamedBytes && work_needed <= kMostSmallWork;
   ASSIGN_OR_RETURN(const Gate::Pass pass, (small ? small_ : large_).Enter(cancelled));
   RETURN_IF_ERROR(small ? machine_.RunUrgent(work) : machine_.RunLong(work));
   std::vector<std::string>& warnings = answered.answer.warnings;

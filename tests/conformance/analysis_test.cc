@@ -20,6 +20,9 @@ TEST_P(Conformance, IsCrossValidated) {
   v1::CrossValidateRequest request;
   *request.mutable_spec() = Spec();
   request.add_candidates()->set_algorithm(algorithm_.name);
+  for (const auto& [name, value] : SettingsFor(algorithm_.name)) {
+    (*request.mutable_candidates(0)->mutable_options())[name] = value;
+  }
   request.set_folds(2);
   request.mutable_by()->set_time(algorithm_.capabilities.independent_rows ? "" : "b");
   ASSERT_OK_AND_ASSIGN(const auto plan, analysis::CrossValidation::Of(

@@ -5,7 +5,9 @@
 #include <array>
 
 #include "core/catalog/catalog.h"
+#include "core/model/options.h"
 #include "core/model/query.h"
+#include "tests/conformance/settings.h"
 #include "tests/support/tables.h"
 
 namespace leadline {
@@ -71,14 +73,22 @@ class Conformance : public testing::TestWithParam<Case> {
     return spec;
   }
 
+  [[nodiscard]] std::unique_ptr<google::protobuf::Message> Options() const {
+    std::unique_ptr<google::protobuf::Message> options(algorithm_.learner->options().New());
+    for (const auto& [name, value] : SettingsFor(algorithm_.name)) {
+      EXPECT_OK(ParseOption(*options->GetDescriptor()->FindFieldByName(name), value, *options));
+    }
+    return options;
+  }
+
   absl::StatusOr<FitResult> Fit(const Table& table, const Context& context = {}) {
-    return FitAsSpecified(algorithm_, algorithm_.learner->options(), table, Spec(), context);
+    return FitAsSpecified(algorithm_, *Options(), table, Spec(), context);
   }
 
   absl::StatusOr<FitResult> FitWeighted(const Table& table) {
     v1::FitSpec spec = Spec();
     spec.set_weights("w");
-    return FitAsSpecified(algorithm_, algorithm_.learner->options(), table, spec);
+    return FitAsSpecified(algorithm_, *Options(), table, spec);
   }
 
   // A hash of every output, and of some draws.

@@ -1,4 +1,4 @@
-// What every algorithm in the catalog promises, tried with its default options.
+// What every algorithm in the catalog promises, tried with the options in settings.h.
 #include "tests/conformance/conformance.h"
 
 #include <algorithm>
@@ -143,27 +143,22 @@ std::vector<double> BadNumbers(const FieldDescriptor* field) {
 }
 
 TEST_P(Conformance, DocumentsEachOptionAndRefusesBadValuesByName) {
-  const std::unique_ptr<google::protobuf::Message> options(algorithm_.learner->options().New());
-  const auto& values = *options->GetReflection();
-  for (int i = 0; i < options->GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = options->GetDescriptor()->field(i);
-    const auto expect_refusal = [&] {
+  const google::protobuf::Descriptor& declared = *algorithm_.learner->options().GetDescriptor();
+  for (int i = 0; i < declared.field_count(); ++i) {
+    const FieldDescriptor* field = declared.field(i);
+    const auto expect_refusal = [&](const std::string& value) {
+      const auto options = Options();
+      options->GetReflection()->ClearField(options.get(), field);
+      ASSERT_OK(ParseOption(*field, value, *options));
       EXPECT_THAT(ErrorOf(FitAsSpecified(algorithm_, *options, Easy(5), Spec())),
                   HasSubstr("option " + std::string(field->name()) + ": "));
-      options->Clear();
     };
     EXPECT_NE(field->options().GetExtension(v1::rule).help(), "") << field->name();
     if (field->cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-      values.SetString(options.get(), field, "nonsense");
-      expect_refusal();
+      expect_refusal("nonsense");
     }
     for (const double bad : BadNumbers(field)) {
-      if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
-        values.SetDouble(options.get(), field, bad);
-      } else {
-        values.SetInt32(options.get(), field, static_cast<int32_t>(bad));
-      }
-      expect_refusal();
+      expect_refusal(absl::StrFormat("%.17g", bad));
     }
   }
 }
@@ -177,8 +172,9 @@ TEST_P(Conformance, RecordsHowItWasFitted) {
   ASSERT_TRUE(fit.version.options().UnpackTo(options.get()));
   for (int i = 0; i < options->GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = options->GetDescriptor()->field(i);
-    EXPECT_TRUE(options->GetReflection()->HasField(*options, field) ||
-                field->options().GetExtension(v1::rule).default_value().empty())
+    const bool set = field->is_repeated() ? options->GetReflection()->FieldSize(*options, field) > 0
+                                          : options->GetReflection()->HasField(*options, field);
+    EXPECT_TRUE(set || field->options().GetExtension(v1::rule).default_value().empty())
         << field->name();
   }
 }

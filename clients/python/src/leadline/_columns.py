@@ -128,7 +128,8 @@ def _from_mapping(table: Mapping[Any, Any]) -> dict[str, Any]:
 def _from_array(array: Array, names: Sequence[str]) -> dict[str, Any]:
     if array.dtype.names:
         return {name: array[name] for name in array.dtype.names}
-    columns = list(array.T) if array.ndim == 2 else [array]
+    whole = array.ndim != 2 or (len(names) == 1 and array.shape[1] > 1)
+    columns = [array] if whole else list(array.T)
     if names and len(names) != len(columns):
         raise InvalidArgument(
             f"an array of shape {array.shape} does not have one column for each of "
@@ -147,7 +148,7 @@ def _column(name: str, cells: Any) -> Array | Texts:
             return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))
         if cells.dtype.kind == "M":
             return np.asarray(cells.to_numpy(dtype=_DATES))  # In UTC.
-        if cells.dtype.kind == "O":
+        if cells.dtype.kind == "O" and not (len(cells) and _is_sequence(cells.iloc[0])):
             codes, distinct = cells.factorize()
             if cells.dtype == "category":
                 return Texts([str(level) for level in distinct], codes)
@@ -157,10 +158,32 @@ def _column(name: str, cells: Any) -> Array | Texts:
         return array
     if array.ndim > 1:
         return np.asarray(_column(name, array.ravel())).reshape(array.shape)
+    if array.dtype.kind == "O" and len(array) and _is_sequence(array[0]):
+        return _padded(name, array)
     if array.dtype.kind == "U":
         distinct, codes = np.unique(array, return_inverse=True)
         return _from_distinct(name, distinct.tolist(), codes)
     return _from_distinct(name, array.tolist(), np.arange(len(array)))
+
+
+def _is_sequence(cell: object) -> bool:
+    return isinstance(cell, list | tuple) or (isinstance(cell, np.ndarray) and cell.ndim > 0)
+
+
+def _padded(name: str, rows: Array) -> Array:
+    """Sequences of different lengths as one tensor, with gaps after the end of each."""
+    try:
+        sequences = [np.asarray(row, dtype=float) for row in rows]
+        longest = max(map(len, sequences))
+        padded = np.full((len(rows), longest, *sequences[0].shape[1:]), np.nan)
+        for row, sequence in zip(padded, sequences, strict=True):
+            row[: len(sequence)] = sequence
+    except (TypeError, ValueError):
+        raise InvalidArgument(
+            f"column {name!r}: every row must be a sequence of numbers, or of equally long lists "
+            "of them; write a sequence of words as one text"
+        ) from None
+    return padded
 
 
 def _from_distinct(name: str, cells: list[object], codes: Array) -> Array | Texts:

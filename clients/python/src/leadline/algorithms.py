@@ -72,15 +72,29 @@ def fit_request(algorithm: str, options: Mapping[str, object]) -> tuple[str, Any
 def set_options(chosen: Any, owner: str, options: Mapping[str, object]) -> None:
     """Fills in an options message from keywords."""
     chosen.SetInParent()
-    known = list(chosen.DESCRIPTOR.fields_by_name)
+    known = dict(chosen.DESCRIPTOR.fields_by_name)
     for name, value in options.items():
         if name not in known:
             raise errors.unknown(f"{owner} option", name, known)
-        plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
         try:
-            json_format.ParseDict({name: list(plain) if type(plain) is tuple else plain}, chosen)
-        except json_format.ParseError as failure:
+            json_format.ParseDict({name: _plain(known[name], value)}, chosen)
+        except (json_format.ParseError, ValueError) as failure:
             raise errors.InvalidArgument(f"{name}={value!r}: {failure}") from None
+
+
+def _plain(field: FieldDescriptor, value: Any) -> Any:
+    """An option's value as JSON would hold it. A matrix is a list of its rows' numbers."""
+    if value is None or field.has_presence:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if field.message_type is None:
+        return np.ravel(value).tolist()
+    if not isinstance(value, Mapping):
+        return list(value)
+    names = list(field.message_type.fields_by_name)
+    entries = [[name, *np.ravel(numbers).tolist()] for name, numbers in value.items()]
+    if any(len(entry) != len(names) for entry in entries):
+        raise ValueError(f"give each name its {' and '.join(names[1:])}")
+    return [dict(zip(names, entry, strict=True)) for entry in entries]
 
 
 def recorded_options(algorithm: str, packed: AnyMessage) -> dict[str, Any]:

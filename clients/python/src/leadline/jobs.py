@@ -28,6 +28,7 @@ class Job:
         self.model_name = message.model_name
         self.progress = message.progress
         self.loss = message.loss if message.HasField("loss") else None
+        self.loss_curve = [(point.progress, point.loss) for point in message.loss_curve]
         self.attempts = message.attempts
         self.error = message.error_message
         self.created_at = moment(message.created_at)

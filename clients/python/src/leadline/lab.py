@@ -121,7 +121,7 @@ class Lab:
         """What `fit` can fit, with each algorithm's options."""
         return algorithms.catalog()
 
-    def fit(self, algorithm: str, table: TableLike, y: Any = None, **keywords: Any) -> Model:
+    def fit(self, algorithm: str, table: TableLike = None, y: Any = None, **keywords: Any) -> Model:
         """Fits a model and waits for it. Ctrl-C cancels the fit. See `start_fit`."""
         job = self.start_fit(algorithm, table, y, **keywords)
         with _cancelled_by_interrupt(job):
@@ -130,13 +130,14 @@ class Lab:
     def start_fit(
         self,
         algorithm: str,
-        table: TableLike,
+        table: TableLike = None,
         y: Any = None,
         *,
         target: str | Sequence[str] = (),
         features: str | Sequence[str] = (),
         weights: Any = None,
         task: str = "",
+        start_from: str | Model = "",
         name: str = "",
         seed: int = 0,
         **options: Any,
@@ -145,16 +146,20 @@ class Lab:
 
         Args:
             table: a DataFrame, a dict of columns, a list of dicts, an array, a path or a `Dataset`.
+                A model that its options define needs none.
             y: the targets, if they are not in `table`.
             target: the column or columns to predict.
             features: the input columns; by default, all the others.
             weights: how much each row counts: a column's name, or the numbers themselves.
             task: "regression" or "classification"; by default, a text target means the second.
+                For a transformer, also "sequence".
+            start_from: a stored network to go on training.
             name: the model gains a version under this name. Without one, it expires.
             options: the algorithm's own, which `algorithms()` lists.
         """
         method, request = algorithms.fit_request(algorithm, options)
-        request.spec.MergeFrom(job_pb2.FitSpec(task=task, name=name, seed=seed))
+        start = start_from.reference if isinstance(start_from, Model) else start_from
+        request.spec.MergeFrom(job_pb2.FitSpec(task=task, start_from=start, name=name, seed=seed))
         return self._start(method, request, table, y, target, features, weights)
 
     def split(
@@ -259,8 +264,14 @@ class Lab:
         weights: Any,
     ) -> Job:
         """Gives the request's spec its table and roles, and starts its job."""
-        source = table if isinstance(table, Dataset) else datasets.prepare(table)
+        source = (
+            table
+            if isinstance(table, Dataset)
+            else datasets.prepare({} if table is None else table)
+        )
         targets = files.listed(target)
+        if y is not None and request.spec.task == "sequence":
+            y = {targets[0] if targets else "y": y}
         if y is not None:
             targets = datasets.join_columns(source, y, targets, "y")
         spec = job_pb2.FitSpec(

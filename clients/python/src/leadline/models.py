@@ -55,6 +55,8 @@ class Model(Studies):
         self.classes = [float(c) if message.schema.numeric_classes else c for c in classes]
         """A classifier's classes, in the order of its probabilities."""
         self.outputs = {output.name: output.help for output in message.schema.outputs}
+        self.query_options = list(message.schema.query_options)
+        self.started_from = message.started_from
         self.bytes = message.bytes
         self.created_at = moment(message.created_at)
         self.expires_at = moment(message.expires_at)
@@ -72,13 +74,17 @@ class Model(Studies):
     def __repr__(self) -> str:
         return f"<Model {self.reference}: {self.algorithm} on {self.rows} rows>"
 
-    def predict(self, table: TableLike, outputs: str | Sequence[str] = ()) -> dict[str, Array]:
+    def predict(
+        self, table: TableLike, outputs: str | Sequence[str] = (), **options: Any
+    ) -> dict[str, Array]:
         """An array for each output, with a row for each row of `table`.
 
         Columns are matched by name; an array's are taken in the order of `inputs`. `outputs`
-        chooses among `self.outputs`.
+        chooses among `self.outputs`, and `options` are among `self.query_options`.
         """
         request = pb.PredictRequest(model=self.reference, outputs=files.listed(outputs))
+        if options:
+            algorithms.set_options(request.options, "predict", options)
         source = self._inputs(table)
         with datasets.attached(self._transport, source, request.data, self._progress):
             # One reply is quicker than a stream, and surely holds the answer for one row.
@@ -92,16 +98,24 @@ class Model(Studies):
         return _tables.take_arrays(run.outputs for run in runs)
 
     def sample(
-        self, count: int = 1, at: TableLike = None, *, seed: int = 0, noisy: bool = False
+        self,
+        count: int = 1,
+        at: TableLike = None,
+        *,
+        seed: int = 0,
+        noisy: bool = False,
+        **options: Any,
     ) -> dict[str, Array]:
         """For each target, joint draws as an array of shape (count, rows of `at`).
 
         With `noisy`, the draws are readings, with their measurement noise. A model with no target
-        takes no `at`, and gives `count` new rows.
+        gives `count` new rows; some take starts or conditions in `at`, and give `count` for each.
+        `options` are among `self.query_options`.
         """
         request = pb.SampleRequest(
             model=self.reference, count=positive(count, "count"), seed=seed, noisy=noisy
         )
+        algorithms.set_options(request.options, "sample", options)
         with contextlib.ExitStack() as stack:
             if at is not None:
                 source = self._inputs(at)

@@ -70,6 +70,8 @@ class Comparison:
 
 
 def _spelled(value: Any) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ";".join(map(_spelled, np.ravel(value)))
     plain = value.item() if isinstance(value, np.generic) else value
     # A campaign may give a count as 3.0.
     return str(plain).removesuffix(".0") if isinstance(plain, float) else str(plain)

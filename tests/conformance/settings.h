@@ -1,0 +1,12 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace leadline {
+
+// The options with which the suite tries an algorithm. Most keep their defaults; these would be too
+// slow with them, or need to be told what to do.
+std::map<std::string, std::string> SettingsFor(const std::string& algorithm);
+
+}  // namespace leadline
