@@ -50,6 +50,21 @@ absl::StatusOr<std::string> ReadOptions(const v1::Candidate& given,
   return description;
 }
 
+// To a model of sequences, groups are its sequences and times their order, unless it is told
+// otherwise. Else it would join separate runs, and take the time for a reading.
+void FollowSplit(const v1::SplitBy& by, const v1::FitSpec& spec, const Table& table,
+                 google::protobuf::Message& options) {
+  const auto fall_back = [&](const char* option, const std::string& column) {
+    const auto* field = options.GetDescriptor()->FindFieldByName(option);
+    if (field != nullptr && !column.empty() && std::ranges::count(spec.features(), column) == 0 &&
+        !options.GetReflection()->HasField(options, field)) {
+      options.GetReflection()->SetString(&options, field, column);
+    }
+  };
+  fall_back("sequence", table.Find("sequence") == nullptr ? by.group() : "");
+  fall_back("time", by.time());
+}
+
 Task TaskFor(const TrainingData& roles) {
   if (roles.targets.empty()) {
     return Task::kNoTarget;
@@ -96,6 +111,9 @@ absl::StatusOr<TrainingData> CrossValidation::Admit(const v1::Candidate& given,
   }
   candidate.options.reset(algorithm.learner->options().New());
   ASSIGN_OR_RETURN(candidate.description, ReadOptions(given, *candidate.options));
+  if (!algorithm.capabilities.independent_rows) {
+    FollowSplit(by_, spec, *table_, *candidate.options);
+  }
   ASSIGN_OR_RETURN(TrainingData roles, AssignRoles(algorithm, *candidate.options, spec, *table_));
   // A held-out group is one that the model has never seen, so its name is no input.
   if (spec.features().empty() && !by_.group().empty()) {

@@ -7,6 +7,7 @@
 #include "core/embedding/pca_learner.h"
 #include "core/gp/gp_learner.h"
 #include "core/linear/learners.h"
+#include "core/markov/learners.h"
 #include "core/tree/learners.h"
 
 namespace leadline {
@@ -14,6 +15,8 @@ namespace leadline {
 const std::vector<Algorithm>& Catalog() {
   constexpr Capabilities kTrees = {
       .regression = true, .classification = true, .weights = true, .samples = true};
+  constexpr Capabilities kMarkov = {
+      .generates = true, .independent_rows = false, .optional_data = true};
   static const std::vector<Algorithm> catalog = {
       {"gp", MakeGpLearner(), {.regression = true, .several_targets = true, .samples = true}},
       {"ols", MakeOlsLearner(), {.regression = true, .weights = true, .samples = true}},
@@ -26,6 +29,8 @@ const std::vector<Algorithm>& Catalog() {
       {"pca", MakePcaLearner(), {.weights = true, .generates = true}},
       {"kmeans", MakeKMeansLearner(), {.weights = true, .generates = true}},
       {"gmm", MakeGmmLearner(), {.weights = true, .generates = true}},
+      {"markov_chain", MakeMarkovChainLearner(), kMarkov},
+      {"hmm", MakeHmmLearner(), kMarkov},
       {"tree", MakeTreeLearner(), kTrees},
       {"random_forest", MakeRandomForestLearner(), kTrees},
       {"gradient_boosting", MakeGradientBoostingLearner(), kTrees},

@@ -41,7 +41,7 @@ v1::Table& TableIn(v1::SampleResponse& response) { return *response.mutable_samp
 
 bool ListsClasses(const v1::PredictResponse&, const v1::ModelSchema&) { return true; }
 bool ListsClasses(const v1::SampleResponse&, const v1::ModelSchema& schema) {
-  return !schema.numeric_classes();
+  return !schema.numeric_classes() && !schema.targets().empty();
 }
 
 // A model with no target draws without data.

@@ -3,6 +3,7 @@
 #include "leadline/v1/embedding.grpc.pb.h"
 #include "leadline/v1/gaussian_process.grpc.pb.h"
 #include "leadline/v1/linear.grpc.pb.h"
+#include "leadline/v1/markov.grpc.pb.h"
 #include "leadline/v1/tree.grpc.pb.h"
 #include "server/rpc/services.h"
 
@@ -52,6 +53,8 @@ void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
           backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::LinearService, v1::FitLinearRequest>>(backend, calls));
+  services.push_back(
+      std::make_unique<FamilyService<v1::MarkovService, v1::FitMarkovRequest>>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::TreeService, v1::FitTreeRequest>>(backend, calls));
 }

@@ -70,6 +70,9 @@ class Conformance : public testing::TestWithParam<Case> {
       spec.add_targets("y");
       spec.set_task(task_ == Task::kRegression ? "regression" : "classification");
     }
+    if (!reads_numbers_) {
+      spec.add_features("kind");
+    }
     return spec;
   }
 
@@ -108,6 +111,7 @@ class Conformance : public testing::TestWithParam<Case> {
 
   const Algorithm& algorithm_ = **FindAlgorithm(GetParam().algorithm);
   const Task task_ = GetParam().task;
+  const bool reads_numbers_ = ReadsNumbers(algorithm_.name);
 };
 
 }  // namespace leadline

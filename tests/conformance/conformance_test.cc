@@ -78,13 +78,16 @@ TEST_P(Conformance, MatchesColumnsByName) {
   const std::vector<Column> c = EasyColumns(2, 1);
   EXPECT_EQ(Behaviour(*fit.model, TableOf({c[2], Texts("note", {"x", ""}), c[1], c[0]})),
             Behaviour(*fit.model, TableOf(c)));
-  EXPECT_THAT(ErrorOf(Predict(*fit.model, TableOf({c[0], c[2]}), {})),
-              HasSubstr("no column \"b\""));
+  EXPECT_THAT(ErrorOf(Predict(*fit.model, TableOf({c[0], c[reads_numbers_ ? 2 : 1]}), {})),
+              HasSubstr(reads_numbers_ ? "no column \"b\"" : "no column \"kind\""));
 }
 
 TEST_P(Conformance, FitsOrExplainsDegenerateData) {
   EXPECT_THAT(ErrorOf(Fit(Easy(0))), HasSubstr("no rows"));
   EXPECT_OK(Fit(Easy(1)));
+  if (!reads_numbers_) {
+    return;
+  }
   EXPECT_OK(Fit(EasyWith(Numbers("a", std::vector(30, 14.62)))));
   EXPECT_OK(Fit(EasyWith(Numbers("a", {NAN, NAN, NAN}))));
   EXPECT_THAT(ErrorOf(Fit(EasyWith(Numbers("a", {1, INFINITY})))),
@@ -105,12 +108,14 @@ TEST_P(Conformance, AnswersOrExplainsOddRequests) {
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(60)));
   const auto ask = [&](const Table& table) { return Predict(*fit.model, table, {}); };
   EXPECT_EQ(ask(Easy(0)).value().table.rows(), 0);
-  EXPECT_THAT(ask(EasyWith(Numbers("a", {NAN}))).value().warnings, Contains(HasSubstr("\"a\"")));
   EXPECT_THAT(ask(EasyWith(Texts("kind", {"green"}))).value().warnings,
               Contains(HasSubstr("\"green\"")));
-  EXPECT_THAT(ErrorOf(ask(EasyWith(Numbers("a", {INFINITY})))), HasSubstr("column \"a\", row 1"));
-  EXPECT_THAT(ErrorOf(ask(EasyWith({.name = "a", .numbers = {1, 2}, .shape = {2}}))),
-              HasSubstr("\"a\" has 2 values in each row"));
+  if (reads_numbers_) {
+    EXPECT_THAT(ask(EasyWith(Numbers("a", {NAN}))).value().warnings, Contains(HasSubstr("\"a\"")));
+    EXPECT_THAT(ErrorOf(ask(EasyWith(Numbers("a", {INFINITY})))), HasSubstr("column \"a\", row 1"));
+    EXPECT_THAT(ErrorOf(ask(EasyWith({.name = "a", .numbers = {1, 2}, .shape = {2}}))),
+                HasSubstr("\"a\" has 2 values in each row"));
+  }
   const std::string output = fit.model->schema().outputs(0).name();
   EXPECT_THAT(ErrorOf(Predict(*fit.model, Easy(1), {output + "x"})),
               HasSubstr("did you mean \"" + output + "\""));
@@ -224,6 +229,10 @@ TEST_P(Conformance, LearnsEasyData) {
       EXPECT_GE(chances(predicted == "high" ? 0 : 1, row), 0.5 - 1e-6);
     }
     EXPECT_GT(right, 180);
+  } else if (algorithm_.capabilities.generates && !reads_numbers_) {
+    ASSERT_OK_AND_ASSIGN(const Answer drawn, Sample(*fit.model, {}, {.count = 2000}));
+    const std::vector<int32_t>& kinds = drawn.table.Find("kind")->codes;
+    EXPECT_NEAR(1.0 * std::ranges::count(kinds, 0) / kinds.size(), 0.5, 0.1);
   } else if (algorithm_.capabilities.generates) {
     // New rows have the mean and deviation of the two groups, which are 10 apart.
     ASSERT_OK_AND_ASSIGN(const Answer drawn, Sample(*fit.model, {}, {.count = 2000}));

@@ -7,4 +7,6 @@ std::map<std::string, std::string> SettingsFor(const std::string& algorithm) {
   return settings[algorithm];
 }
 
+bool ReadsNumbers(const std::string& algorithm) { return algorithm != "markov_chain"; }
+
 }  // namespace leadline

@@ -9,4 +9,7 @@ namespace leadline {
 // slow with them, or need to be told what to do.
 std::map<std::string, std::string> SettingsFor(const std::string& algorithm);
 
+// False for an algorithm whose one input is a category. The suite gives it that column alone.
+bool ReadsNumbers(const std::string& algorithm);
+
 }  // namespace leadline

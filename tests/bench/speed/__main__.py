@@ -22,8 +22,9 @@ from speed.method import Bench
 # Each is a module here with a function `run(bench)`.
 ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
 ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "service", "scaling"]
+ROWS += ["markov"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
-PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap"]
+PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap", "hmmlearn"]
 
 
 def describe_machine() -> str:

@@ -10,7 +10,7 @@ INPUTS = 20
 TARGETS = {
     **dict.fromkeys(("ols", "ridge", "lasso", "tree", "random_forest", "gradient_boosting"), "y"),
     "logistic": "label",
-    **dict.fromkeys(("pca", "kmeans", "gmm", "distribution"), ()),
+    **dict.fromkeys(("pca", "kmeans", "gmm", "hmm", "distribution"), ()),
 }
 
 

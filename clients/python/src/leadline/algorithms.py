@@ -59,6 +59,10 @@ def catalog() -> dict[str, Algorithm]:
     }
 
 
+def has_option(algorithm: str, option: str) -> bool:
+    return algorithm in _declarations() and option in _declarations()[algorithm][2].fields_by_name
+
+
 def fit_request(algorithm: str, options: Mapping[str, object]) -> tuple[str, Any]:
     """The method that fits `algorithm`, and its request with the options filled in."""
     if algorithm not in _declarations():
@@ -87,7 +91,11 @@ def _plain(field: FieldDescriptor, value: Any) -> Any:
     if value is None or field.has_presence:
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if field.message_type is None:
-        return np.ravel(value).tolist()
+        items = np.ravel(value).tolist()
+        if field.type != field.TYPE_STRING:
+            return items
+        # Labels may be numbers, which the server spells without a needless fraction.
+        return [x if isinstance(x, str) else str(x).removesuffix(".0") for x in items]
     if not isinstance(value, Mapping):
         return list(value)
     names = list(field.message_type.fields_by_name)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import grpc
 import numpy as np
 
-from leadline import algorithms, datasets, definition, files, models, optimizers
+from leadline import _sequences, algorithms, datasets, definition, files, models, optimizers
 from leadline._transport import Transport, new_request_id
 from leadline.algorithms import Algorithm
 from leadline.campaign import Campaign, to_status
@@ -146,7 +146,8 @@ class Lab:
 
         Args:
             table: a DataFrame, a dict of columns, a list of dicts, an array, a path or a `Dataset`.
-                A model that its options define needs none.
+                A model that its options define needs none. A Markov model also takes a list of
+                sequences.
             y: the targets, if they are not in `table`.
             target: the column or columns to predict.
             features: the input columns; by default, all the others.
@@ -158,6 +159,8 @@ class Lab:
             options: the algorithm's own, which `algorithms()` lists.
         """
         method, request = algorithms.fit_request(algorithm, options)
+        if _sequences.are_modelled_by(algorithm):
+            table = _sequences.joined(table, options.get("sequence"))
         start = start_from.reference if isinstance(start_from, Model) else start_from
         request.spec.MergeFrom(job_pb2.FitSpec(task=task, start_from=start, name=name, seed=seed))
         return self._start(method, request, table, y, target, features, weights)
@@ -242,9 +245,15 @@ class Lab:
             metric: what picks the winner; by default rmse, log_loss or log_likelihood.
             refit: fits the winner to all the rows, and stores it. A `name` implies this.
         """
+        entered = to_messages(candidates)
+        if _sequences.are_listed(table) and all(
+            _sequences.are_modelled_by(one.algorithm) for one in entered
+        ):
+            table = _sequences.joined(table, None)
+            group = group if group or time else _sequences.USUAL_COLUMN
         request = analysis_pb2.CrossValidateRequest(
             spec=job_pb2.FitSpec(task=task, name=name, seed=seed),
-            candidates=to_messages(candidates),
+            candidates=entered,
             folds=positive(folds, "folds"),
             by=analysis_pb2.SplitBy(stratify=stratify, group=group, time=time),
             metric=metric,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from leadline import _columns, _tables, datasets, files
+from leadline import _columns, _sequences, _tables, datasets, files
 from leadline._columns import Columns
 from leadline._packed import Array
 from leadline._transport import Reply, Transport
@@ -97,6 +97,8 @@ class Studies:
     _progress: bool | None
     name: str
     version: int
+    algorithm: str
+    options: dict[str, Any]
     inputs: list[Column]
     targets: list[str]
 
@@ -257,4 +259,6 @@ class Studies:
         if file := files.as_file(table):
             return file
         names = [column.name for column in self.inputs]
+        if _sequences.are_modelled_by(self.algorithm):
+            return _columns.typed(_sequences.select(table, [*names, *more], self.options))
         return _columns.typed(_columns.select(table, [*names, *more]))

@@ -1,0 +1,213 @@
+#include "core/markov/inference.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/status.h"
+#include "core/numeric/lanes.h"
+
+namespace leadline::markov {
+namespace {
+
+constexpr Index kBlock = 256;
+// A sum of chances below this may have lost its terms to underflow, and is taken again from logs.
+constexpr double kTiny = 1e-200;
+
+// Eigen's never gives exactly 0.
+void Exponentials(const Eigen::Ref<const Vector>& logs, double shift, Vector& chances) {
+  for (Index k = 0; k < logs.size(); ++k) {
+    chances[k] = logs[k] - shift < -708 ? 0 : std::exp(logs[k] - shift);
+  }
+}
+
+Matrix Logarithms(const Matrix& chances) {
+  return chances.unaryExpr([](double chance) { return std::log(chance); });
+}
+
+}  // namespace
+
+Inference::Inference(Chain chain, Emissions emissions)
+    : chain_(std::move(chain)),
+      emissions_(std::move(emissions)),
+      log_initial_(Logarithms(chain_.initial)),
+      log_transitions_(Logarithms(chain_.transitions)),
+      log_departures_(PadRows(log_transitions_.transpose())),
+      mixes_(chain_.transitions.minCoeff() > std::sqrt(kTiny)) {}
+
+template <typename Visit>
+absl::Status Inference::Walk(const Steps& steps, Index first, Index last, const Context& context,
+                             Visit visit) const {
+  const Index end = steps.starts[last];
+  Matrix logs(Padded(chain_.states()), std::min(kBlock, end - steps.starts[first]));
+  Index next = first;
+  for (Index begin = steps.starts[first]; begin < end; begin += kBlock) {
+    RETURN_IF_ERROR(context.Check());
+    const Index count = std::min(kBlock, end - begin);
+    emissions_.LogDensities(steps, begin, logs.leftCols(count));
+    for (Index i = 0; i < count; ++i) {
+      const bool starts = begin + i == steps.starts[next];
+      next += starts ? 1 : 0;
+      RETURN_IF_ERROR(visit(begin + i, starts, logs.col(i).head(chain_.states())));
+    }
+  }
+  return absl::OkStatus();
+}
+
+double Inference::LogArrival(const Vector& logs, Index state) const {
+  const auto terms = logs + log_transitions_.col(state);
+  const double top = terms.maxCoeff();
+  double sum = 0;
+  for (Index k = 0; k < logs.size(); ++k) {
+    sum += std::isinf(terms[k]) ? 0 : std::exp(terms[k] - top);
+  }
+  return top + std::log(sum);
+}
+
+void Inference::AdvanceChances(const Eigen::Ref<const Vector>& densities, Vector& prior,
+                               Filtered& now) const {
+  prior.noalias() = chain_.transitions.transpose() * now.chances;
+  const double shift = densities.maxCoeff();
+  if (std::isinf(shift)) {
+    now.chances = prior;
+  } else {
+    Exponentials(densities, shift, now.chances);
+    now.chances.array() *= prior.array();
+  }
+  const double sum = now.chances.sum();
+  now.chances *= 1 / sum;
+  now.log_density = shift + std::log(sum);
+}
+
+void Inference::AdvanceLogs(const Eigen::Ref<const Vector>& densities, bool starts, Vector& prior,
+                            Filtered& now) const {
+  Vector& logs = now.kept;
+  if (starts) {
+    prior = log_initial_;
+  } else {
+    prior.noalias() = chain_.transitions.transpose() * now.chances;
+    for (Index k = 0; k < prior.size(); ++k) {
+      prior[k] = prior[k] > kTiny ? std::log(prior[k]) : LogArrival(logs, k);
+    }
+  }
+  // Taking the largest density out first keeps a huge one from swallowing the prior.
+  const double shift = (prior.array() > -INFINITY).select(densities, -INFINITY).maxCoeff();
+  if (std::isinf(shift)) {
+    logs = prior;
+  } else {
+    logs = prior.array() + (densities.array() - shift);
+  }
+  const double top = logs.maxCoeff();
+  Exponentials(logs, top, now.chances);
+  const double sum = now.chances.sum();
+  const double log_sum = top + std::log(sum);
+  now.chances *= 1 / sum;
+  logs.array() -= log_sum;
+  now.log_density = shift + log_sum;
+}
+
+absl::Status Inference::Filter(const Steps& steps, Index first, Index last, const Context& context,
+                               absl::FunctionRef<absl::Status(const Filtered&)> visit) const {
+  const Index states = chain_.states();
+  Filtered now = {.chances = Vector(states), .kept = Vector(states)};
+  Vector prior(states);
+  return Walk(steps, first, last, context, [&](Index step, bool starts, const auto& densities) {
+    if (mixes_ && !starts) {
+      AdvanceChances(densities, prior, now);
+    } else {
+      AdvanceLogs(densities, starts, prior, now);
+    }
+    if (mixes_) {
+      now.kept = now.chances;
+    }
+    now.step = step;
+    return visit(now);
+  });
+}
+
+absl::Status Inference::Smooth(const Steps& steps, Index first, Index last, const Context& context,
+                               MatrixView chances) const {
+  const Index states = chain_.states();
+  Vector kept(states);
+  Vector filtered(states);
+  Vector arrivals(states);
+  Vector ratios(states);
+  for (Index sequence = first; sequence < last; ++sequence) {
+    const Index end = steps.starts[sequence + 1];
+    for (Index t = end - 1; t >= steps.starts[sequence]; --t) {
+      RETURN_IF_ERROR(t % kBlock == 0 ? context.Check() : absl::OkStatus());
+      auto smoothed = chances.col(steps.row(t));
+      if (mixes_) {
+        filtered = smoothed;
+      } else {
+        kept = smoothed;
+        Exponentials(kept, 0, filtered);
+      }
+      if (t == end - 1) {
+        smoothed = filtered;
+        continue;
+      }
+      // Each next state hands its chance back to those that it may have come from.
+      const auto next = chances.col(steps.row(t + 1));
+      arrivals.noalias() = chain_.transitions.transpose() * filtered;
+      ratios = (arrivals.array() > kTiny).select(next.array() / arrivals.array(), 0);
+      smoothed.noalias() = chain_.transitions * ratios;
+      smoothed.array() *= filtered.array();
+      for (Index k = 0; k < states && !mixes_; ++k) {
+        if (arrivals[k] <= kTiny && next[k] > 0) {
+          ratios = kept + log_transitions_.col(k);
+          Exponentials(ratios, ratios.maxCoeff(), ratios);
+          smoothed += next[k] / ratios.sum() * ratios;
+        }
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Inference::Decode(const Steps& steps, Index first, Index last, const Context& context,
+                               double* path) const {
+  const Index states = chain_.states();
+  const Index begin = steps.starts[first];
+  // For each step and state, the state before it on the best path there.
+  std::vector<uint8_t> sources((steps.starts[last] - begin) * states);
+  Vector best(states);
+  Vector arrivals(states);
+  Index sequence = first;
+  return Walk(steps, first, last, context, [&](Index step, bool starts, const auto& densities) {
+    uint8_t* source = &sources[(step - begin) * states];
+    if (starts) {
+      arrivals = log_initial_;
+    }
+    for (Index k = 0; k < states && !starts; k += 4) {
+      FourDoubles tops = FourDoubles{} - INFINITY;
+      FourDoubles froms = {};
+      FourDoubles from = {};
+      for (Index i = 0; i < states; ++i, from += 1) {
+        const FourDoubles scores = best[i] + LoadLanes<FourDoubles>(&log_departures_(k, i));
+        froms = scores > tops ? from : froms;
+        tops = scores > tops ? scores : tops;
+      }
+      for (Index lane = 0; lane < std::min<Index>(4, states - k); ++lane) {
+        arrivals[k + lane] = tops[lane];
+        source[k + lane] = static_cast<uint8_t>(froms[lane]);
+      }
+    }
+    const double top = (arrivals + densities).maxCoeff();
+    if (std::isinf(top)) {
+      best = arrivals;
+    } else {
+      best = arrivals.array() + (densities.array() - top);
+    }
+    if (step + 1 == steps.starts[sequence + 1]) {
+      Index state = std::max_element(best.begin(), best.end()) - best.begin();
+      for (Index t = step; t >= steps.starts[sequence]; --t) {
+        path[steps.row(t)] = state;
+        state = sources[(t - begin) * states + state];
+      }
+      ++sequence;
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace leadline::markov
