@@ -24,6 +24,69 @@ Matrix Logarithms(const Matrix& chances) {
   return chances.unaryExpr([](double chance) { return std::log(chance); });
 }
 
+// For each step and state, the state before it on the best path there. The best paths soon share
+// their past, which is then written out and forgotten, so the memory seldom grows with the length.
+class Trellis {
+ public:
+  Trellis(const Steps& steps, Index states, Index first, double* path)
+      : steps_(steps), states_(states), first_(first), path_(path) {}
+
+  // Room for the next step's sources.
+  uint8_t* Extend() {
+    sources_.resize(sources_.size() + states_);
+    return &sources_[sources_.size() - states_];
+  }
+
+  // `best` has the score of each path at the last step.
+  void Prune(const Vector& best) {
+    if (held() < next_look_) {
+      return;
+    }
+    std::vector<uint8_t> alive;
+    for (Index k = 0; k < states_; ++k) {
+      if (!std::isinf(best[k])) {
+        alive.push_back(k);
+      }
+    }
+    for (Index t = held() - 1; t > 0; --t) {
+      for (uint8_t& state : alive) {
+        state = sources_[t * states_ + state];
+      }
+      if (std::ranges::count(alive, alive[0]) == std::ssize(alive)) {
+        Write(t, alive[0]);
+        break;
+      }
+    }
+    next_look_ = kStepsPerLook + 2 * held();
+  }
+
+  void Finish(const Vector& best) {
+    Write(held(), std::max_element(best.begin(), best.end()) - best.begin());
+  }
+
+ private:
+  static constexpr Index kStepsPerLook = 1024;
+
+  [[nodiscard]] Index held() const { return std::ssize(sources_) / states_; }
+
+  // Of the first `count` steps, of which the last is in `state`.
+  void Write(Index count, Index state) {
+    for (Index t = count - 1; t >= 0; --t) {
+      path_[steps_.row(first_ + t)] = state;
+      state = sources_[t * states_ + state];
+    }
+    sources_.erase(sources_.begin(), sources_.begin() + count * states_);
+    first_ += count;
+  }
+
+  const Steps& steps_;
+  const Index states_;
+  Index first_;
+  double* path_;
+  std::vector<uint8_t> sources_;
+  Index next_look_ = kStepsPerLook;
+};
+
 }  // namespace
 
 Inference::Inference(Chain chain, Emissions emissions)
@@ -167,14 +230,12 @@ absl::Status Inference::Smooth(const Steps& steps, Index first, Index last, cons
 absl::Status Inference::Decode(const Steps& steps, Index first, Index last, const Context& context,
                                double* path) const {
   const Index states = chain_.states();
-  const Index begin = steps.starts[first];
-  // For each step and state, the state before it on the best path there.
-  std::vector<uint8_t> sources((steps.starts[last] - begin) * states);
+  Trellis trellis(steps, states, steps.starts[first], path);
   Vector best(states);
   Vector arrivals(states);
   Index sequence = first;
   return Walk(steps, first, last, context, [&](Index step, bool starts, const auto& densities) {
-    uint8_t* source = &sources[(step - begin) * states];
+    uint8_t* source = trellis.Extend();
     if (starts) {
       arrivals = log_initial_;
     }
@@ -199,12 +260,10 @@ absl::Status Inference::Decode(const Steps& steps, Index first, Index last, cons
       best = arrivals.array() + (densities.array() - top);
     }
     if (step + 1 == steps.starts[sequence + 1]) {
-      Index state = std::max_element(best.begin(), best.end()) - best.begin();
-      for (Index t = step; t >= steps.starts[sequence]; --t) {
-        path[steps.row(t)] = state;
-        state = sources[(t - begin) * states + state];
-      }
+      trellis.Finish(best);
       ++sequence;
+    } else {
+      trellis.Prune(best);
     }
     return absl::OkStatus();
   });

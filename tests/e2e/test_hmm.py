@@ -166,6 +166,13 @@ def test_an_impossible_or_unknown_reading_counts_as_a_gap(lab):
     assert_array_equal(found["prediction"], [0, 0, 0, 0])
 
 
+def test_late_readings_can_overturn_the_whole_path(lab):
+    model = lab.fit("hmm", transitions=np.eye(2), means=[0, 1], variances=[1, 1])
+    found = model.predict(np.repeat([0.0, 1.0], [5000, 5100]))
+    assert_array_equal(found["prediction"], 1)
+    assert_allclose(found["probabilities"][:, 1], 1)
+
+
 def test_samples_continue_each_sequence_as_its_forecast_says(levels):
     runs = [[0.1, -0.2], [3.0, 7.5, 6.8]]
     drawn = pd.DataFrame(levels.sample(4000, at=runs, steps=3))
