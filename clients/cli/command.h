@@ -46,6 +46,7 @@ void AddCampaignCommands(Command& leadline);
 void AddTrialCommands(Command& campaign);
 void AddFindingCommands(Command& campaign);
 void AddFitCommand(Command& leadline);
+void AddGramCommand(Command& leadline);
 void AddMinimizeCommand(Command& leadline);
 void AddValidationCommands(Command& leadline);
 void AddStudyCommands(Command& leadline);

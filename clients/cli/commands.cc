@@ -150,6 +150,7 @@ void AddCommands(CLI::App& app) {
   AddMinimizeCommand(leadline);
   AddValidationCommands(leadline);
   AddStudyCommands(leadline);
+  AddGramCommand(leadline);
   AddJobCommands(leadline);
   AddDatasetCommands(leadline);
 }

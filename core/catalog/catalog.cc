@@ -6,6 +6,7 @@
 #include "core/distribution/distribution_learner.h"
 #include "core/embedding/pca_learner.h"
 #include "core/gp/gp_learner.h"
+#include "core/kernel_machine/learners.h"
 #include "core/linear/learners.h"
 #include "core/markov/learners.h"
 #include "core/tree/learners.h"
@@ -31,6 +32,12 @@ const std::vector<Algorithm>& Catalog() {
       {"gmm", MakeGmmLearner(), {.weights = true, .generates = true}},
       {"markov_chain", MakeMarkovChainLearner(), kMarkov},
       {"hmm", MakeHmmLearner(), kMarkov},
+      {"kernel_perceptron",
+       MakeKernelPerceptronLearner(),
+       {.classification = true, .weights = true, .samples = true}},
+      {"svm",
+       MakeSvmLearner(),
+       {.regression = true, .classification = true, .weights = true, .samples = true}},
       {"tree", MakeTreeLearner(), kTrees},
       {"random_forest", MakeRandomForestLearner(), kTrees},
       {"gradient_boosting", MakeGradientBoostingLearner(), kTrees},

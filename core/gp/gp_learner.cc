@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/base/stage.h"
 #include "core/base/status.h"
 #include "core/gp/gp_model.h"
+#include "core/gp/inducing_fit.h"
 #include "core/gp/search.h"
 #include "leadline/v1/gaussian_process.pb.h"
 
@@ -18,7 +20,39 @@ absl::StatusOr<Kernel> KernelOf(const v1::GpOptions& options, const Encoder& enc
                                 double variance) {
   absl::StatusOr<Kernel> kernel = Kernel::Parse(options.kernel(), encoder.inputs(), variance);
   RETURN_IF_ERROR(Within("option kernel", kernel.status()));
+  RETURN_IF_ERROR(Within("option kernel", kernel->RequireSemidefinite("gp")));
   return kernel;
+}
+
+// The most that the fit may use, or 0 if it is exact.
+int64_t InducingPoints(const v1::GpOptions& options, int64_t rows) {
+  constexpr int64_t kMostExactRows = 4000;
+  constexpr int64_t kUsualPoints = 1000;
+  const bool exact = options.has_exact() ? options.exact()
+                                         : rows <= kMostExactRows && !options.has_inducing_points();
+  const int64_t points = options.has_inducing_points() ? options.inducing_points() : kUsualPoints;
+  return exact ? 0 : std::min(points, rows);
+}
+
+// The hyperparameters were fitted to exact blocks of a few of the rows. With `rescale`,
+// the deviations are scaled so that 95% of all the rows, each left out, are covered.
+absl::Status Approximate(const Kernel& kernel, const Vector& values, const Observations& data,
+                         int64_t points, bool rescale, const Context& context,
+                         state::GpTarget& target) {
+  constexpr size_t kFewestMisses = 1000;
+  constexpr double kHalfWidth = 1.959964;
+  // Exact readings can all be predicted to within rounding, which is no ground for certainty.
+  constexpr double kLeastFactor = 0.25;
+  absl::StatusOr<InducingFit> fit = FitInducing(kernel, values, data, points, context);
+  RETURN_IF_ERROR(context.Check());
+  RETURN_IF_ERROR(Within("option kernel does not suit the scale of the data", fit.status()));
+  if (std::vector<double>& misses = fit->misses; rescale && misses.size() >= kFewestMisses) {
+    const auto edge = misses.begin() + misses.size() * 95 / 100;
+    std::ranges::nth_element(misses, edge, {}, [](double miss) { return std::abs(miss); });
+    fit->state.set_std_factor(std::max(std::abs(*edge) / kHalfWidth, kLeastFactor));
+  }
+  *target.mutable_inducing() = std::move(fit->state);
+  return absl::OkStatus();
 }
 
 // A variance for each row. A gap takes the average of the others.
@@ -116,9 +150,16 @@ absl::StatusOr<SearchResult> FitTarget(const Column& column, const Encoder& enco
       parameter.low = parameter.high = parameter.typical;
     }
   }
+  const Observations data = ObservationsOf(state, target);
+  const int64_t points = InducingPoints(options, column.rows());
+  const bool rescale = !parameters.back().fixed();
   ASSIGN_OR_RETURN(SearchResult result,
-                   SearchHyperparameters(kernel, std::move(parameters),
-                                         ObservationsOf(state, target), scale, options, context));
+                   SearchHyperparameters(kernel, std::move(parameters), data, scale, points == 0,
+                                         options, StageOf(context, 0, points == 0 ? 1 : 2)));
+  if (points > 0) {
+    RETURN_IF_ERROR(
+        Approximate(kernel, result.values, data, points, rescale, StageOf(context, 1, 2), target));
+  }
   target.mutable_hyperparameters()->Add(result.values.begin(), result.values.end());
   if (!result.converged) {
     warnings.push_back(
@@ -132,13 +173,19 @@ absl::StatusOr<SearchResult> FitTarget(const Column& column, const Encoder& enco
 void Describe(const GpModel& model, v1::Report& report, Warnings& warnings) {
   const auto& targets = model.schema().targets();
   for (int i = 0; i < targets.size(); ++i) {
-    const Posterior& posterior = model.posterior(i);
+    const Belief& posterior = model.posterior(i);
     const std::string suffix = targets.size() > 1 ? ":" + targets[i] : "";
     (*report.mutable_details())["kernel" + suffix] = model.kernel().Spelled(posterior.values());
     auto& metrics = *report.mutable_metrics();
     metrics["log_marginal_likelihood" + suffix] = posterior.LogMarginalLikelihood();
     metrics["noise_std" + suffix] = std::sqrt(posterior.shared_noise());
     metrics["jitter" + suffix] = posterior.jitter();
+    if (const state::GpInducing& inducing = model.state().targets(i).inducing();
+        !inducing.rows().empty()) {
+      metrics["inducing_points" + suffix] = inducing.rows_size();
+      metrics["blocks" + suffix] = inducing.partition().splits_size() + 1;
+      metrics["std_factor" + suffix] = inducing.std_factor();
+    }
     if (posterior.jitter() > 0) {
       warnings.push_back(
           absl::StrFormat("some rows are too alike for so little noise, so the fit of %s added "
@@ -148,8 +195,14 @@ void Describe(const GpModel& model, v1::Report& report, Warnings& warnings) {
   }
 }
 
-// A factor for each target and one matrix more, and some copies of the inputs.
-int64_t PeakBytes(int64_t rows, int64_t inputs, int64_t targets) {
+// A factor for each target and one matrix more, and some copies of the inputs. With inducing
+// points, each target has two factors and a saved triangle, and weights for every block.
+int64_t PeakBytes(int64_t rows, int64_t inputs, int64_t targets, int64_t points) {
+  if (points > 0) {
+    return ((3 * targets + 2) * points * (points + inputs) + (targets + 4) * rows * (inputs + 8) +
+            targets * rows * points / 50) *
+           sizeof(double);
+  }
   return ((targets + 1) * rows * rows + (targets + 4) * rows * (inputs + 100)) * sizeof(double);
 }
 
@@ -162,14 +215,26 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
     for (const Column* feature : data.features) {
       inputs += feature->width();
     }
-    RETURN_IF_ERROR(CheckGpSize(rows, inputs, targets));
+    const int64_t points = InducingPoints(options, rows);
+    if (points == 0 && options.has_inducing_points()) {
+      return InvalidArgument(
+          "option inducing_points: an exact fit has none; leave out one of them");
+    }
+    RETURN_IF_ERROR(CheckGpSize(rows, inputs, targets, points));
     Warnings unused;
     ASSIGN_OR_RETURN(const Encoder encoder, Encoder::Fit(data.features, unused));
     RETURN_IF_ERROR(KernelOf(options, encoder, 1).status());
     RETURN_IF_ERROR(KnownNoise(*data.table, options).status());
     // The restarts have small matrices of their own.
     constexpr int64_t kSmallWork = 16 << 20;
-    return kSmallWork + PeakBytes(rows, inputs, targets);
+    if (points == 0) {
+      return kSmallWork + PeakBytes(rows, inputs, targets, 0);
+    }
+    // The search's largest block, and the table in which copies are found.
+    const int64_t search =
+        PeakBytes(std::min<int64_t>(rows, kSpreadRows), inputs, 1, 0) + 160 * rows;
+    return kSmallWork + search + PeakBytes(rows, inputs, targets, points) +
+           InducingWorkNumbers(rows, inputs, points) * sizeof(double);
   }
 
   [[nodiscard]] absl::StatusOr<Fitted> Train(const TrainingData& data, const v1::GpOptions& options,
@@ -187,10 +252,7 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
     v1::Report report;
     report.set_converged(true);
     for (size_t i = 0; i < data.targets.size(); ++i) {
-      Context part = context;
-      part.on_progress = [&](double fraction, double loss) {
-        context.Step((i + fraction) / data.targets.size(), loss).IgnoreError();
-      };
+      const Context part = StageOf(context, i, data.targets.size());
       ASSIGN_OR_RETURN(const SearchResult result,
                        FitTarget(*data.targets[i], encoder, options, part, state, warnings));
       report.set_converged(report.converged() && result.converged);
@@ -200,8 +262,15 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
     RETURN_IF_ERROR(context.Check());
     RETURN_IF_ERROR(Within("option kernel does not suit the scale of the data", model.status()));
     Describe(**model, report, warnings);
-    report.set_summary(absl::StrFormat("an exact Gaussian process; rows: %d, inputs: %d",
-                                       inputs.rows(), inputs.cols()));
+    const int64_t points = InducingPointsOf((*model)->state());
+    const std::string kind =
+        points == 0 ? "an exact Gaussian process"
+                    : absl::StrFormat(
+                          "a Gaussian process, approximated with %d inducing points and "
+                          "exact blocks of neighbours",
+                          points);
+    report.set_summary(
+        absl::StrFormat("%s; rows: %d, inputs: %d", kind, inputs.rows(), inputs.cols()));
     report.mutable_warnings()->Add(warnings.begin(), warnings.end());
     return Fitted{*model, std::move(report)};
   }
@@ -209,8 +278,9 @@ class GpLearner : public TypedLearner<v1::GpOptions, state::Gp> {
   [[nodiscard]] absl::StatusOr<int64_t> AdmitState(const state::Gp& state) const override {
     const int64_t rows = state.known_noise_size();
     const int64_t inputs = state.encoder().centres_size();
-    RETURN_IF_ERROR(CheckGpSize(rows, inputs, state.targets_size()));
-    return PeakBytes(rows, inputs, state.targets_size());
+    const int64_t points = InducingPointsOf(state);
+    RETURN_IF_ERROR(CheckGpSize(rows, inputs, state.targets_size(), points));
+    return PeakBytes(rows, inputs, state.targets_size(), points);
   }
 
   [[nodiscard]] absl::StatusOr<std::shared_ptr<const Model>> Restore(

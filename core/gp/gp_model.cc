@@ -5,13 +5,15 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/gp/inducing.h"
+#include "core/gp/partition.h"
 #include "core/model/schema.h"
 #include "core/numeric/blas.h"
 
 namespace leadline {
 namespace {
 
-using Detail = Posterior::Detail;
+using Detail = Belief::Detail;
 
 // At the first limit one factor takes 0.8 GB, and at the second all the targets' take 1.6 GB.
 constexpr int64_t kMostRows = 10'000;
@@ -42,17 +44,22 @@ v1::ModelSchema GpSchema(const state::Gp& state) {
 
 // Whether the values could have come from a fit of this kernel.
 bool AreValid(const Kernel& kernel, const Vector& values) {
-  const std::vector<Hyperparameter>& parameters = kernel.parameters();
-  if (values.size() != parameters.size() + 1 || !values.allFinite() ||
-      values[parameters.size()] < 0) {
-    return false;
+  const Index count = std::ssize(kernel.parameters());
+  return values.size() == count + 1 && kernel.Allows(values.head(count)) &&
+         std::isfinite(values[count]) && values[count] >= 0;
+}
+
+absl::StatusOr<std::unique_ptr<const Belief>> BeliefOf(const Kernel& kernel, const Vector& values,
+                                                       const Observations& data,
+                                                       const state::GpTarget& target,
+                                                       const Context& context) {
+  if (target.has_inducing()) {
+    ASSIGN_OR_RETURN(InducingPosterior posterior,
+                     InducingPosterior::Of(kernel, values, data, target.inducing(), context));
+    return std::make_unique<InducingPosterior>(std::move(posterior));
   }
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].fixed() ? values[i] != parameters[i].typical : values[i] <= 0) {
-      return false;
-    }
-  }
-  return true;
+  ASSIGN_OR_RETURN(Posterior posterior, Posterior::Of(kernel, values, data, context));
+  return std::make_unique<Posterior>(std::move(posterior));
 }
 
 absl::Status CheckJointRows(const Table& table) {
@@ -93,11 +100,23 @@ absl::StatusOr<Cholesky> FactorForDraws(Matrix covariance, double prior_variance
 
 }  // namespace
 
-absl::Status CheckGpSize(int64_t rows, int64_t inputs, int64_t targets) {
+absl::Status CheckGpSize(int64_t rows, int64_t inputs, int64_t targets, int64_t inducing_points) {
+  if (inducing_points > 0) {
+    // A block has some 200 rows, and a weight for each inducing point.
+    const double of_target =
+        rows * (3 + inducing_points / 100.0) + inducing_points * inducing_points;
+    if (static_cast<double>(rows) * inputs + targets * of_target > kMostNumbers) {
+      return InvalidArgument(
+          "%d targets over %d rows and %d inputs are too many for a Gaussian process with %d "
+          "inducing points; fit fewer targets at a time, or use fewer rows",
+          targets, rows, inputs, inducing_points);
+    }
+    return absl::OkStatus();
+  }
   if (rows > kMostRows) {
     return InvalidArgument(
-        "the data has %d rows, and an exact Gaussian process takes at most %d; fit on a sample of "
-        "them, or average the replicates",
+        "the data has %d rows, and an exact Gaussian process takes at most %d; leave out the "
+        "option exact",
         rows, kMostRows);
   }
   if (static_cast<double>(targets) * rows * (rows + inputs) > kMostNumbers) {
@@ -107,6 +126,14 @@ absl::Status CheckGpSize(int64_t rows, int64_t inputs, int64_t targets) {
         targets, rows, inputs);
   }
   return absl::OkStatus();
+}
+
+int64_t InducingPointsOf(const state::Gp& state) {
+  int most = 0;
+  for (const state::GpTarget& target : state.targets()) {
+    most = std::max(most, target.inducing().rows_size());
+  }
+  return most;
 }
 
 Observations ObservationsOf(const state::Gp& state, const state::GpTarget& target) {
@@ -123,14 +150,17 @@ Observations ObservationsOf(const state::Gp& state, const state::GpTarget& targe
   return all.Rows(present);
 }
 
-absl::StatusOr<std::shared_ptr<const GpModel>> GpModel::Of(state::Gp state,
+absl::StatusOr<std::shared_ptr<const GpModel>> GpModel::Of(state::Gp saved,
                                                            const Context& context) {
   auto model = std::make_shared<GpModel>();
+  model->state_ = std::move(saved);
+  const state::Gp& state = model->state_;
   ASSIGN_OR_RETURN(model->encoder_, Encoder::Load(state.encoder()));
   ASSIGN_OR_RETURN(model->kernel_, Kernel::Parse(state.kernel(), model->encoder_.inputs(), 1));
   const int64_t rows = state.known_noise_size();
   const int64_t inputs = model->encoder_.inputs().size();
-  RETURN_IF_ERROR(CheckGpSize(rows, inputs, state.targets_size()));
+  const int64_t inducing_points = InducingPointsOf(state);
+  RETURN_IF_ERROR(CheckGpSize(rows, inputs, state.targets_size(), inducing_points));
   if (rows == 0 || state.targets().empty() || state.inputs_size() != rows * inputs ||
       !AsVector(state.inputs()).allFinite() ||
       !(AsVector(state.known_noise()).array() >= 0).all()) {
@@ -139,7 +169,8 @@ absl::StatusOr<std::shared_ptr<const GpModel>> GpModel::Of(state::Gp state,
   model->data_.reserve(state.targets_size());
   for (const state::GpTarget& target : state.targets()) {
     const Vector values = AsVector(target.hyperparameters());
-    if (target.readings_size() != rows || !AreValid(model->kernel_, values)) {
+    if (target.readings_size() != rows || !AreValid(model->kernel_, values) ||
+        target.has_inducing() != (inducing_points > 0)) {
       return InvalidArgument("target %s has no valid hyperparameters or readings",
                              Quoted(target.name()));
     }
@@ -147,18 +178,17 @@ absl::StatusOr<std::shared_ptr<const GpModel>> GpModel::Of(state::Gp state,
     if (data.size() == 0 || !data.y.allFinite()) {
       return InvalidArgument("target %s has no valid readings", Quoted(target.name()));
     }
-    ASSIGN_OR_RETURN(Posterior posterior, Posterior::Of(model->kernel_, values, data, context));
-    model->posteriors_.push_back(std::move(posterior));
+    ASSIGN_OR_RETURN(model->posteriors_.emplace_back(),
+                     BeliefOf(model->kernel_, values, data, target, context));
   }
   model->schema_ = GpSchema(state);
-  model->state_ = std::move(state);
   return model;
 }
 
 int64_t GpModel::bytes() const {
   int64_t numbers = 0;
-  for (const Observations& data : data_) {
-    numbers += data.size() * (data.size() + data.x.cols() + 3);
+  for (size_t i = 0; i < data_.size(); ++i) {
+    numbers += data_[i].size() * (data_[i].x.cols() + 2) + posteriors_[i]->numbers();
   }
   return numbers * sizeof(double) + state_.SpaceUsedLong() + schema_.SpaceUsedLong();
 }
@@ -174,6 +204,12 @@ std::vector<int32_t> GpModel::Shape(const std::string& output, int64_t rows) con
   return shape;
 }
 
+// A row's block is factorised for it.
+double GpModel::RowWork() const {
+  const double points = InducingPointsOf(state_);
+  return state_.targets_size() * kMostBlockRows * points * (points + kMostBlockRows);
+}
+
 absl::Status GpModel::Predict(const Table& table, const Context& context, Reply& reply) const {
   Detail detail = Detail::kMean;
   for (const Column& column : reply.columns) {
@@ -186,8 +222,8 @@ absl::Status GpModel::Predict(const Table& table, const Context& context, Reply&
   }
   ASSIGN_OR_RETURN(const Matrix points, encoder_.Encode(table, reply.warnings));
   for (int target = 0; target < state_.targets_size() && table.rows() > 0; ++target) {
-    ASSIGN_OR_RETURN(const Posterior::Moments moments,
-                     posteriors_[target].At(points, detail, context));
+    ASSIGN_OR_RETURN(const Belief::Moments moments,
+                     posteriors_[target]->At(points, detail, context));
     for (Column& column : reply.columns) {
       column.numbers.resize(column.width() * table.rows());
       // Each row of the table is a column here.
@@ -211,9 +247,8 @@ absl::Status GpModel::Sample(const Table& table, const Draws& draws, const Conte
   RETURN_IF_ERROR(CheckJointRows(table));
   ASSIGN_OR_RETURN(const Matrix points, encoder_.Encode(table, reply.warnings));
   for (int target = 0; target < state_.targets_size() && table.rows() > 0; ++target) {
-    const Posterior& posterior = posteriors_[target];
-    ASSIGN_OR_RETURN(Posterior::Moments moments,
-                     posterior.At(points, Detail::kCovariance, context));
+    const Belief& posterior = *posteriors_[target];
+    ASSIGN_OR_RETURN(Belief::Moments moments, posterior.At(points, Detail::kCovariance, context));
     moments.mean.array() += state_.targets(target).mean();
     moments.covariance.diagonal().array() += draws.noisy ? Noise(target) : 0;
     // A linear kernel has no variance at all at its centre.
@@ -240,7 +275,9 @@ absl::Status GpModel::Sample(const Table& table, const Draws& draws, const Conte
 }
 
 double GpModel::Noise(int target) const {
-  return posteriors_[target].shared_noise() + data_[target].known_noise.mean();
+  const state::GpTarget& saved = state_.targets(target);
+  const double factor = saved.has_inducing() ? saved.inducing().std_factor() : 1;
+  return factor * factor * (posteriors_[target]->shared_noise() + data_[target].known_noise.mean());
 }
 
 }  // namespace leadline

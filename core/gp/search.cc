@@ -6,6 +6,7 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/gp/partition.h"
 #include "core/gp/periodogram.h"
 #include "core/optimize/lbfgs.h"
 
@@ -20,6 +21,11 @@ constexpr double kPriorDeviation = 3;
 constexpr Index kSmallTable = 320;
 // Each stage of refinement has this many times the rows of the one before, and so dwarfs its cost.
 constexpr Index kGrowth = 4;
+// With kSpreadRows, these stand for a table that is too large to be treated exactly.
+constexpr int kNeighbourhoods = 8;
+constexpr Index kNeighbours = 500;
+// A periodogram takes rows^2 operations.
+constexpr Index kMostPeriodogramRows = 10'000;
 // A search ends when a step changes the log likelihood of a row by less than this.
 constexpr double kTolerance = 2e-5;
 constexpr double kRoughTolerance = 5e-4;
@@ -27,16 +33,33 @@ constexpr double kRoughTolerance = 5e-4;
 // Sets of rows that are treated as independent, so that their log likelihoods add.
 using Blocks = std::vector<Observations>;
 
-// Half are spread over the table, and show the broad shape. Half are the neighbours of one row, and
-// show the fine detail that would pass for noise among the others.
-Blocks FewRows(const Observations& data, Index count, Random random) {
-  std::vector<Index> order(data.size());
+std::vector<Index> Shuffled(Index rows, Random random) {
+  std::vector<Index> order(rows);
   std::iota(order.begin(), order.end(), 0);
   std::shuffle(order.begin(), order.end(), random.engine());
-  const auto half = order.begin() + count / 2;
-  const Vector distance = (data.x.rowwise() - data.x.row(*half)).rowwise().squaredNorm();
-  std::stable_sort(half, order.end(), [&](Index a, Index b) { return distance[a] < distance[b]; });
-  return {data.Rows({order.begin(), half}), data.Rows({half, half + count / 2})};
+  return order;
+}
+
+// The first block is spread over the table, and shows the broad shape. Each of the others is the
+// neighbours of one row, and shows the fine detail that would pass for noise in the first.
+Blocks SomeRows(const Observations& data, Index spread, int neighbourhoods, Index neighbours,
+                const Vector& relevance, Random random) {
+  std::vector<Index> order = Shuffled(data.size(), random);
+  auto next = order.begin() + spread;
+  Blocks blocks = {data.Rows({order.begin(), next})};
+  for (int i = 0; i < neighbourhoods; ++i, next += neighbours) {
+    const Index centre = i == 0 ? *next : next[random.Below(order.end() - next)];
+    const Vector distance =
+        ((data.x.rowwise() - data.x.row(centre)) * relevance.asDiagonal()).rowwise().squaredNorm();
+    std::stable_sort(next, order.end(),
+                     [&](Index a, Index b) { return distance[a] < distance[b]; });
+    blocks.push_back(data.Rows({next, next + neighbours}));
+  }
+  return blocks;
+}
+
+Blocks FewRows(const Observations& data, Index count, Random random) {
+  return SomeRows(data, count / 2, 1, count / 2, Vector::Ones(data.x.cols()), random);
 }
 
 class Search {
@@ -58,19 +81,27 @@ class Search {
     typical_ = Logarithms(&Hyperparameter::typical);
   }
 
-  absl::StatusOr<SearchResult> Run(const Observations& data) {
+  absl::StatusOr<SearchResult> Run(const Observations& data, bool exact) {
     if (free_.empty()) {
       return SearchResult{Values(typical_)};
     }
-    GuessPeriods(data);
+    if (data.size() <= kMostPeriodogramRows) {
+      GuessPeriods(data);
+    } else {
+      std::vector<Index> rows = Shuffled(data.size(), context_.Stream("periods"));
+      rows.resize(kMostPeriodogramRows);
+      GuessPeriods(data.Rows(rows));
+    }
     const bool small = data.size() <= kSmallTable;
     Vector best =
         BestOfStarts(small ? Blocks{data} : FewRows(data, kSmallTable, context_.Stream("few")));
-    for (Index rows = kGrowth * kSmallTable; 2 * rows <= data.size(); rows *= kGrowth) {
+    const Index most = exact ? data.size() / 2 : std::min(data.size() / 2, kSpreadRows);
+    for (Index rows = kGrowth * kSmallTable; rows <= most; rows *= kGrowth) {
       best = Descend(FewRows(data, rows, context_.Stream("more")), best,
                      {.value_tolerance = kRoughTolerance})
                  .x;
     }
+    const Blocks last = exact ? Blocks{data} : StandIns(data, best);
     SearchResult result;
     const auto report = [&](int iteration, double loss) {
       // The number of iterations is not known beforehand, but is usually near this.
@@ -78,9 +109,9 @@ class Search {
       result.losses.push_back(loss + log_scale_);
       return context_.Step(1 - std::exp(-iteration / kUsualIterations), result.losses.back()).ok();
     };
-    const LbfgsSummary summary = Descend({data}, best,
+    const LbfgsSummary summary = Descend(last, best,
                                          {.value_tolerance = kTolerance,
-                                          .inverse_hessian = InverseCurvature(data, best),
+                                          .inverse_hessian = InverseCurvature(last, best),
                                           .keep_going = report});
     RETURN_IF_ERROR(context_.Check());
     result.values = Values(summary.x);
@@ -105,6 +136,14 @@ class Search {
     }
     values(free_) = logarithms.array().exp().matrix();
     return values;
+  }
+
+  [[nodiscard]] Blocks StandIns(const Observations& data, const Vector& logarithms) const {
+    const Index spread = std::min(kSpreadRows, data.size());
+    const int neighbourhoods =
+        std::min<Index>(kNeighbourhoods, (data.size() - spread) / kNeighbours);
+    return SomeRows(data, spread, neighbourhoods, kNeighbours,
+                    Relevance(kernel_, Values(logarithms), data.x.cols()), context_.Stream("last"));
   }
 
   // 1 for each free hyperparameter that has the role, and otherwise 0.
@@ -171,21 +210,26 @@ class Search {
 
   // Near a peak, it makes the search about as quick as Newton's method. Empty if not worth its
   // cost.
-  [[nodiscard]] Matrix InverseCurvature(const Observations& data, const Vector& logarithms) const {
+  [[nodiscard]] Matrix InverseCurvature(const Blocks& blocks, const Vector& logarithms) const {
     constexpr Index kMostFree = 40;
     // It stands in for the prior, and keeps steps short where the likelihood is flat.
     constexpr double kDamping = 1;
     if (free_.size() > kMostFree) {
       return {};
     }
-    const auto posterior = Condition(data, logarithms);
-    absl::StatusOr<Matrix> curvature =
-        posterior.ok() ? posterior->Information(free_, context_) : posterior.status();
-    if (!curvature.ok()) {
-      return {};
+    Matrix curvature = kDamping * Matrix::Identity(free_.size(), free_.size());
+    double rows = 0;
+    for (const Observations& block : blocks) {
+      const auto posterior = Condition(block, logarithms);
+      const absl::StatusOr<Matrix> information =
+          posterior.ok() ? posterior->Information(free_, context_) : posterior.status();
+      if (!information.ok()) {
+        return {};
+      }
+      curvature += *information;
+      rows += block.size();
     }
-    curvature->diagonal().array() += kDamping;
-    const absl::StatusOr<Cholesky> factor = Cholesky::Of(*curvature / data.size());
+    const absl::StatusOr<Cholesky> factor = Cholesky::Of(curvature / rows);
     return factor.ok() ? factor->Inverse() : Matrix();
   }
 
@@ -238,9 +282,9 @@ class Search {
 absl::StatusOr<SearchResult> SearchHyperparameters(const Kernel& kernel,
                                                    std::vector<Hyperparameter> parameters,
                                                    const Observations& data, double scale,
-                                                   const v1::GpOptions& options,
+                                                   bool exact, const v1::GpOptions& options,
                                                    const Context& context) {
-  return Search(kernel, std::move(parameters), scale, options, context).Run(data);
+  return Search(kernel, std::move(parameters), scale, options, context).Run(data, exact);
 }
 
 }  // namespace leadline

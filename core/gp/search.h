@@ -14,6 +14,9 @@ namespace leadline {
 // rounding and jitter would steer the search.
 inline constexpr double kNoiseFloor = 1e-8;
 
+// The largest block of rows in a search that is not exact.
+inline constexpr Index kSpreadRows = 1500;
+
 struct SearchResult {
   // In the order that Posterior takes them.
   Vector values;
@@ -26,13 +29,14 @@ struct SearchResult {
 // prior about their typical values settles those that the data say nothing about.
 //
 // The likelihood has several peaks, so there are several starts. On a large table they compete on a
-// few hundred rows, and only the winner is refined on all of them.
+// few hundred rows, and only the winner is refined on all of them. Unless `exact`, it is
+// refined on a few thousand instead, spread over the table and in several neighbourhoods.
 //
 // `parameters` are the kernel's and then the noise's. `scale` is the typical size of y.
 absl::StatusOr<SearchResult> SearchHyperparameters(const Kernel& kernel,
                                                    std::vector<Hyperparameter> parameters,
                                                    const Observations& data, double scale,
-                                                   const v1::GpOptions& options,
+                                                   bool exact, const v1::GpOptions& options,
                                                    const Context& context);
 
 }  // namespace leadline

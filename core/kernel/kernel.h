@@ -3,12 +3,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/data/encoder.h"
+#include "core/kernel/plain.h"
 #include "core/numeric/matrix.h"
 
 namespace leadline {
@@ -45,6 +47,16 @@ class Kernel {
 
   [[nodiscard]] const std::vector<Hyperparameter>& parameters() const { return parameters_; }
 
+  // Whether the hyperparameters could have these values.
+  [[nodiscard]] bool Allows(const Vector& values) const;
+
+  // Whether every matrix of its values is positive semidefinite.
+  [[nodiscard]] bool semidefinite() const { return semidefinite_; }
+  // Fails unless so, saying that `method` needs it.
+  [[nodiscard]] absl::Status RequireSemidefinite(const std::string& method) const;
+
+  [[nodiscard]] std::optional<PlainKernel> Plain(const Vector& values) const;
+
   // out(i, j) = k(a.row(i), b.row(j)), on this thread.
   void Evaluate(const Vector& values, const ConstMatrixView& a, const ConstMatrixView& b,
                 MatrixView out) const;
@@ -64,7 +76,8 @@ class Kernel {
 
   std::shared_ptr<const Term> root_;
   std::vector<Hyperparameter> parameters_;
-  // The formula's text before each parameter, and after the last.
+  bool semidefinite_ = true;
+  // The formula's text before each parameter, and after the last. None lies within a list.
   std::vector<std::string> between_;
 };
 

@@ -1,6 +1,7 @@
 // From a formula to a Kernel: the terms' names, their arguments, and each argument's default range.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/base/spelling.h"
 #include "core/base/status.h"
@@ -18,7 +19,29 @@ constexpr int kMostTerms = 100;
 constexpr int kMostHyperparameters = 20'000;
 constexpr int kHighestDegree = 10;
 
-enum class Argument { kVariance, kLengthscale, kAngle, kPeriod, kCentre, kAlpha, kOffset, kDegree };
+enum class Argument {
+  kVariance,
+  kLengthscale,
+  kGamma,
+  kAngle,
+  kPeriod,
+  kCentre,
+  kOrigin,
+  kAlpha,
+  kOffset,
+  kDegree,
+  kShift,
+  kAligned
+};
+
+bool IsCentre(Argument argument) {
+  return argument == Argument::kCentre || argument == Argument::kOrigin;
+}
+
+bool CanBeFitted(Argument argument) {
+  return !IsCentre(argument) && argument != Argument::kDegree && argument != Argument::kShift &&
+         argument != Argument::kAligned;
+}
 
 struct ArgumentRule {
   Argument argument;
@@ -31,6 +54,7 @@ struct TermRule {
   std::string name;
   std::vector<ArgumentRule> arguments;
   TermPointer (*make)(Slots);
+  bool numbers_only = false;
 };
 
 template <Radial Profile>
@@ -41,21 +65,29 @@ TermPointer MakeProfile(Slots slots) {
 std::vector<TermRule> TermRules() {
   const ArgumentRule variance{Argument::kVariance, "variance", &Slots::variance};
   const ArgumentRule length{Argument::kLengthscale, "lengthscale", &Slots::lengthscales, true};
+  // Another way to give a lengthscale: gamma = 1 / (2 lengthscale^2).
+  const ArgumentRule gamma{Argument::kGamma, "gamma", &Slots::lengthscales, true};
   // A periodic term's lengthscale is measured around the circle, and has no units.
   const ArgumentRule angle{Argument::kAngle, "lengthscale", &Slots::lengthscales, true};
   const ArgumentRule period{Argument::kPeriod, "period", &Slots::periods, true};
   const ArgumentRule centre{Argument::kCentre, "center", &Slots::centres, true};
+  // A centre that is 0 unless given.
+  const ArgumentRule origin{Argument::kOrigin, "center", &Slots::centres, true};
   const ArgumentRule alpha{Argument::kAlpha, "alpha", &Slots::alpha};
   const ArgumentRule offset{Argument::kOffset, "offset", &Slots::offset};
   const ArgumentRule degree{Argument::kDegree, "degree", &Slots::degree};
-  return {{"rbf", {length, variance}, MakeProfile<Radial::kRbf>},
+  const ArgumentRule shift{Argument::kShift, "shift", &Slots::shift};
+  const ArgumentRule aligned{Argument::kAligned, "aligned", &Slots::aligned};
+  return {{"rbf", {length, gamma, variance}, MakeProfile<Radial::kRbf>},
           {"matern52", {length, variance}, MakeProfile<Radial::kMatern52>},
           {"matern32", {length, variance}, MakeProfile<Radial::kMatern32>},
           {"matern12", {length, variance}, MakeProfile<Radial::kMatern12>},
           {"rational_quadratic", {length, alpha, variance}, MakeRationalQuadratic},
-          {"periodic", {period, angle, variance}, MakePeriodic},
+          {"periodic", {period, angle, variance}, MakePeriodic, true},
           {"linear", {length, centre, offset, variance}, MakePolynomial},
           {"polynomial", {degree, length, centre, offset, variance}, MakePolynomial},
+          {"cosine", {length, origin, variance}, MakeCosine},
+          {"shifted", {shift, aligned, length, centre, variance}, MakeShifted, true},
           {"constant", {variance}, MakeConstant}};
 }
 
@@ -143,7 +175,7 @@ class KernelBuilder {
     ASSIGN_OR_RETURN(const TermRule* rule, Named(rules_, call, "there is no kernel "));
     Write(rule->name + "(");
     Slots slots;
-    ASSIGN_OR_RETURN(slots.inputs, Inputs(call));
+    ASSIGN_OR_RETURN(slots.inputs, Inputs(call, rule->numbers_only));
     std::vector<const FormulaNode*> given(rule->arguments.size());
     for (const int child : call.children) {
       if (const FormulaNode& node = formula_.nodes[child]; node.kind == Kind::kKeyword) {
@@ -158,9 +190,26 @@ class KernelBuilder {
     }
     for (size_t i = 0; i < given.size(); ++i) {
       Write((i > 0 ? ", " : "") + rule->arguments[i].name + "=");
-      RETURN_IF_ERROR(AddArgument(rule->arguments[i], given[i], scale, slots));
+      // A gamma follows its lengthscale among the rules, and stands in for it.
+      const bool either =
+          i + 1 < given.size() && rule->arguments[i + 1].argument == Argument::kGamma;
+      if (either && given[i] != nullptr && given[i + 1] != nullptr) {
+        return FormulaError(given[i + 1]->position, "give lengthscale or gamma, not both");
+      }
+      const size_t used = either && given[i + 1] != nullptr ? i + 1 : i;
+      RETURN_IF_ERROR(AddArgument(rule->arguments[used], given[used], scale, slots));
+      i += either ? 1 : 0;
     }
     Write(")");
+    if (slots.shift >= 0) {
+      if (kernel_.parameters_[slots.shift].typical >= slots.inputs.size()) {
+        return FormulaError(
+            call.position,
+            absl::StrFormat("shift must be less than the number of inputs, which is %d",
+                            slots.inputs.size()));
+      }
+      kernel_.semidefinite_ &= kernel_.parameters_[slots.aligned].typical >= 1;
+    }
     if (kernel_.parameters_.size() > kMostHyperparameters) {
       return InvalidArgument("it has more than %d hyperparameters; use fewer inputs or terms",
                              kMostHyperparameters);
@@ -169,8 +218,7 @@ class KernelBuilder {
   }
 
   // The columns that a call names, or else all that it can use.
-  absl::StatusOr<std::vector<Slots::Input>> Inputs(const FormulaNode& call) {
-    const bool numbers_only = call.text == "periodic";
+  absl::StatusOr<std::vector<Slots::Input>> Inputs(const FormulaNode& call, bool numbers_only) {
     std::vector<Slots::Input> chosen;
     for (const int child : call.children) {
       const FormulaNode& node = formula_.nodes[child];
@@ -182,8 +230,8 @@ class KernelBuilder {
       }
       RETURN_IF_ERROR(AddColumn(node, chosen));
       if (numbers_only && chosen.back().categorical) {
-        return FormulaError(node.position,
-                            Quoted(node.text) + " holds categories, which have no period");
+        return FormulaError(node.position, Quoted(node.text) + " holds categories, which have no " +
+                                               (call.text == "periodic" ? "period" : "neighbours"));
       }
     }
     if (!chosen.empty() || call.text == "constant") {
@@ -224,16 +272,13 @@ class KernelBuilder {
                                           given->children.size(), count));
     }
     slots.*rule.slot = kernel_.parameters_.size();
-    Write(count > 1 ? "[" : "");
     for (size_t k = 0; k < count; ++k) {
       Hyperparameter parameter = Default(rule.argument, scale, slots, k);
       if (given != nullptr) {
         RETURN_IF_ERROR(Constrain(rule, listed ? formula_.child(*given, k) : *given, parameter));
       }
-      Write(k > 0 ? ", " : "");
       Add(parameter);
     }
-    Write(count > 1 ? "]" : "");
     return absl::OkStatus();
   }
 
@@ -244,7 +289,7 @@ class KernelBuilder {
       parameter.role = role;
       parameter.input = slots.inputs[k].column;
       parameter.unit = inputs_[parameter.input].scale;
-      parameter.origin = argument == Argument::kCentre ? inputs_[parameter.input].centre : 0;
+      parameter.origin = IsCentre(argument) ? inputs_[parameter.input].centre : 0;
       return parameter;
     };
     // Two random points are then about one lengthscale apart, however many inputs there are.
@@ -254,6 +299,7 @@ class KernelBuilder {
         return scale == Scale::kOne ? Fixed(1)
                                     : Around(scale == Scale::kOfTarget ? variance_ : 1, 1e8, 1e4);
       case Argument::kLengthscale:
+      case Argument::kGamma:
         return of_input(Around(length, 1e5, 1e4), Role::kLengthscale);
       case Argument::kAngle:
         return Around(length, 1e2, 1e3);
@@ -261,6 +307,14 @@ class KernelBuilder {
         return of_input(Around(1, 1e4, 1e2), Role::kPeriod);
       case Argument::kCentre:
         return of_input(Fixed(0), Role::kOther);
+      case Argument::kOrigin: {
+        const EncodedInput& input = inputs_[slots.inputs[k].column];
+        return of_input(Fixed(-input.centre / input.scale), Role::kOther);
+      }
+      case Argument::kShift:
+        return Fixed(1);
+      case Argument::kAligned:
+        return Fixed(0);
       case Argument::kAlpha:
       case Argument::kOffset:
         return Around(1, 1e4, 1e4);
@@ -274,12 +328,14 @@ class KernelBuilder {
   absl::Status Constrain(const ArgumentRule& rule, const FormulaNode& node,
                          Hyperparameter& parameter) const {
     const bool range = node.kind == Kind::kCall && node.text == "between" &&
-                       node.children.size() == 2 && rule.argument != Argument::kCentre &&
-                       rule.argument != Argument::kDegree;
-    ASSIGN_OR_RETURN(const double low, Number(rule, range ? formula_.child(node, 0) : node));
-    ASSIGN_OR_RETURN(const double high, Number(rule, range ? formula_.child(node, 1) : node));
+                       node.children.size() == 2 && CanBeFitted(rule.argument);
+    ASSIGN_OR_RETURN(double low, Number(rule, range ? formula_.child(node, 0) : node));
+    ASSIGN_OR_RETURN(double high, Number(rule, range ? formula_.child(node, 1) : node));
     if (range && (low <= 0 || low > high)) {
       return FormulaError(node.position, "between(low, high) needs 0 < low <= high");
+    }
+    if (rule.argument == Argument::kGamma) {
+      std::tie(low, high) = std::pair(std::sqrt(0.5 / high), std::sqrt(0.5 / low));
     }
     parameter.low = (low - parameter.origin) / parameter.unit;
     parameter.high = (high - parameter.origin) / parameter.unit;
@@ -306,8 +362,12 @@ class KernelBuilder {
         (value != std::round(value) || value < 1 || value > kHighestDegree)) {
       return refuse(absl::StrFormat("a whole number from 1 to %d", kHighestDegree));
     }
-    if (rule.argument == Argument::kOffset ? value < 0
-                                           : rule.argument != Argument::kCentre && value <= 0) {
+    if (rule.argument == Argument::kShift && value != std::round(value)) {
+      return refuse("a whole number");
+    }
+    const bool may_be_zero =
+        rule.argument == Argument::kOffset || rule.argument == Argument::kAligned;
+    if (may_be_zero ? value < 0 : !IsCentre(rule.argument) && value <= 0) {
       return refuse("positive");
     }
     return value;

@@ -50,14 +50,14 @@ class Leaf : public Term {
  public:
   explicit Leaf(Slots slots) : slots_(std::move(slots)) {}
 
-  [[nodiscard]] Matrix Value(const Pairs& pairs) const final {
+  [[nodiscard]] Matrix Value(const Pairs& pairs) const override {
     Matrix value = Measure(pairs);
     Profile(pairs.values, value, nullptr);
     value *= pairs.values[slots_.variance];
     return value;
   }
 
-  void AddGradient(const Pairs& pairs, const Matrix& weights, Vector& gradient) const final {
+  void AddGradient(const Pairs& pairs, const Matrix& weights, Vector& gradient) const override {
     const double variance = pairs.values[slots_.variance];
     Matrix value = Measure(pairs);
     Matrix slope(value.rows(), value.cols());
@@ -113,6 +113,17 @@ class Leaf : public Term {
     return Dot(weights, part);
   }
 
+  [[nodiscard]] PlainKernel PlainAs(PlainKernel::Kind kind, const Vector& values) const {
+    PlainKernel plain{.kind = kind, .variance = values[slots_.variance]};
+    for (Index k = 0; k < slots_.inputs.size(); ++k) {
+      const auto [column, categorical] = slots_.inputs[k];
+      const bool centred = slots_.centres >= 0 && !categorical;
+      plain.inputs.push_back({column, categorical, centred ? values[slots_.centres + k] : 0,
+                              1 / values[slots_.lengthscales + k]});
+    }
+    return plain;
+  }
+
   const Slots slots_;
 };
 
@@ -132,6 +143,13 @@ class Constant : public Leaf {
 class RadialTerm : public Leaf {
  public:
   RadialTerm(Radial profile, Slots slots) : Leaf(std::move(slots)), profile_(profile) {}
+
+  [[nodiscard]] std::optional<PlainKernel> Plain(const Vector& values) const override {
+    if (profile_ != Radial::kRbf || slots_.periods >= 0) {
+      return std::nullopt;
+    }
+    return PlainAs(PlainKernel::Kind::kRbf, values);
+  }
 
  private:
   void Profile(const Vector& /*values*/, Matrix& measure, Matrix* slope) const override {
@@ -217,6 +235,13 @@ class Polynomial : public Leaf {
  public:
   using Leaf::Leaf;
 
+  [[nodiscard]] std::optional<PlainKernel> Plain(const Vector& values) const override {
+    PlainKernel plain = PlainAs(PlainKernel::Kind::kPolynomial, values);
+    plain.offset = values[slots_.offset];
+    plain.degree = slots_.degree < 0 ? 1 : static_cast<int>(values[slots_.degree]);
+    return plain;
+  }
+
  private:
   void Profile(const Vector& values, Matrix& measure, Matrix* slope) const override {
     const double degree = slots_.degree < 0 ? 1 : values[slots_.degree];
@@ -250,6 +275,64 @@ class Polynomial : public Leaf {
   }
 };
 
+// The same measure, over the lengths of both points. A point at the centre gives 0.
+class Cosine : public Polynomial {
+ public:
+  using Polynomial::Polynomial;
+
+  [[nodiscard]] std::optional<PlainKernel> Plain(const Vector& values) const override {
+    return PlainAs(PlainKernel::Kind::kCosine, values);
+  }
+
+  [[nodiscard]] Matrix Value(const Pairs& pairs) const override {
+    return Measure(pairs).cwiseProduct(
+        Factors(pairs.values, LengthsOf(pairs.values, pairs.a), LengthsOf(pairs.values, pairs.b)));
+  }
+
+  void AddGradient(const Pairs& pairs, const Matrix& weights, Vector& gradient) const override {
+    const Lengths a = LengthsOf(pairs.values, pairs.a);
+    const Lengths b = LengthsOf(pairs.values, pairs.b);
+    const Matrix by_measure = weights.cwiseProduct(Factors(pairs.values, a, b));
+    const Matrix weighted = by_measure.cwiseProduct(Measure(pairs));
+    const Vector by_a = weighted.rowwise().sum().cwiseProduct(a.reciprocals.cwiseAbs2());
+    const Vector by_b =
+        weighted.colwise().sum().transpose().cwiseProduct(b.reciprocals.cwiseAbs2());
+    gradient[slots_.variance] += weighted.sum();
+    for (Index k = 0; k < slots_.inputs.size(); ++k) {
+      gradient[slots_.lengthscales + k] +=
+          by_a.dot(a.squares.col(k)) + by_b.dot(b.squares.col(k)) -
+          2 * Precision(pairs, k) * WeighPart(pairs, k, by_measure);
+    }
+  }
+
+ private:
+  struct Lengths {
+    // Each input's share of each point's squared length.
+    Matrix squares;
+    Vector reciprocals;
+  };
+
+  [[nodiscard]] Lengths LengthsOf(const Vector& values, const ConstMatrixView& points) const {
+    const PlainKernel plain = PlainAs(PlainKernel::Kind::kCosine, values);
+    Matrix squares(points.rows(), plain.inputs.size());
+    for (Index k = 0; k < squares.cols(); ++k) {
+      const auto [column, categorical, centre, factor] = plain.inputs[k];
+      if (categorical) {
+        squares.col(k).setConstant(factor * factor);
+      } else {
+        squares.col(k) = (factor * (points.col(column).array() - centre)).square();
+      }
+    }
+    const Eigen::ArrayXd sums = squares.rowwise().sum();
+    return {std::move(squares),
+            (sums > plain.LeastSquaredLength()).select(sums.sqrt().inverse(), 0)};
+  }
+
+  [[nodiscard]] Matrix Factors(const Vector& values, const Lengths& a, const Lengths& b) const {
+    return values[slots_.variance] * a.reciprocals.lazyProduct(b.reciprocals.transpose());
+  }
+};
+
 }  // namespace
 
 TermPointer MakeSum(TermPointer left, TermPointer right) {
@@ -273,5 +356,7 @@ TermPointer MakeRationalQuadratic(Slots slots) {
 TermPointer MakePeriodic(Slots slots) { return std::make_unique<Periodic>(std::move(slots)); }
 
 TermPointer MakePolynomial(Slots slots) { return std::make_unique<Polynomial>(std::move(slots)); }
+
+TermPointer MakeCosine(Slots slots) { return std::make_unique<Cosine>(std::move(slots)); }
 
 }  // namespace leadline

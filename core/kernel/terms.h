@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "core/kernel/plain.h"
 #include "core/kernel/radial.h"
 #include "core/numeric/matrix.h"
 
@@ -23,6 +25,9 @@ class Term {
   [[nodiscard]] virtual Matrix Value(const Pairs& pairs) const = 0;
   // See Kernel::AddGradient.
   virtual void AddGradient(const Pairs& pairs, const Matrix& weights, Vector& gradient) const = 0;
+  [[nodiscard]] virtual std::optional<PlainKernel> Plain(const Vector& /*values*/) const {
+    return std::nullopt;
+  }
 };
 
 using TermPointer = std::unique_ptr<const Term>;
@@ -43,6 +48,8 @@ struct Slots {
   Index alpha = -1;
   Index offset = -1;
   Index degree = -1;
+  Index shift = -1;
+  Index aligned = -1;
 };
 
 TermPointer MakeSum(TermPointer left, TermPointer right);
@@ -54,5 +61,7 @@ TermPointer MakeRationalQuadratic(Slots slots);
 TermPointer MakePeriodic(Slots slots);
 // Without a degree it is linear.
 TermPointer MakePolynomial(Slots slots);
+TermPointer MakeCosine(Slots slots);
+TermPointer MakeShifted(Slots slots);
 
 }  // namespace leadline

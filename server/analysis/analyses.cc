@@ -5,6 +5,7 @@
 #include "core/analysis/split.h"
 #include "core/analysis/studies.h"
 #include "core/catalog/catalog.h"
+#include "core/kernel_machine/gram.h"
 #include "server/jobs/work.h"
 #include "server/runtime/names.h"
 #include "server/store/receipt.h"
@@ -145,6 +146,22 @@ absl::StatusOr<v1::SplitResponse> Analyses::Split(const v1::SplitRequest& reques
   v1::SplitResponse response;
   RETURN_IF_ERROR(RunInTurn(cancelled, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(response, analysis::Split(request, *source.table, context));
+    return absl::OkStatus();
+  }));
+  analysis::AddWarnings(source.notes, response);
+  return response;
+}
+
+absl::StatusOr<v1::GramResponse> Analyses::Gram(const v1::GramRequest& request,
+                                                const Cancelled& cancelled) {
+  ASSIGN_OR_RETURN(const Source source, datasets_.Open(request.data(), cancelled));
+  ASSIGN_OR_RETURN(const int64_t bytes, kernel_machine::GramBytes(request, *source.table));
+  ASSIGN_OR_RETURN(const Gate::Pass memory,
+                   machine_.Reserve("the Gram matrix", bytes + source.table->bytes(), cancelled));
+  v1::GramResponse response;
+  RETURN_IF_ERROR(RunInTurn(cancelled, [&]() -> absl::Status {
+    ASSIGN_OR_RETURN(response,
+                     kernel_machine::ComputeGram(request, *source.table, {.cancelled = cancelled}));
     return absl::OkStatus();
   }));
   analysis::AddWarnings(source.notes, response);

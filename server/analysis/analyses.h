@@ -3,6 +3,11 @@
 #include "leadline/v1/analysis.pb.h"
 #include "server/jobs/jobs.h"
 
+namespace leadline::v1 {
+class GramRequest;
+class GramResponse;
+}  // namespace leadline::v1
+
 namespace leadline::server {
 
 // AnalysisService without gRPC, but for CrossValidate, which is a job. A study reserves its memory
@@ -31,6 +36,8 @@ class Analyses {
                                               const Cancelled& cancelled);
   absl::StatusOr<v1::CalibrateResponse> Calibrate(const v1::CalibrateRequest& request,
                                                   const Cancelled& cancelled);
+  // KernelMachineService's, which is run in the same way.
+  absl::StatusOr<v1::GramResponse> Gram(const v1::GramRequest& request, const Cancelled& cancelled);
 
  private:
   struct Opened;

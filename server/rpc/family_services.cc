@@ -2,6 +2,7 @@
 #include "leadline/v1/distribution.grpc.pb.h"
 #include "leadline/v1/embedding.grpc.pb.h"
 #include "leadline/v1/gaussian_process.grpc.pb.h"
+#include "leadline/v1/kernel_machine.grpc.pb.h"
 #include "leadline/v1/linear.grpc.pb.h"
 #include "leadline/v1/markov.grpc.pb.h"
 #include "leadline/v1/tree.grpc.pb.h"
@@ -14,7 +15,7 @@ using grpc::ServerContext;
 using grpc::Status;
 
 template <typename Family, typename FitRequest>
-class FamilyService final : public Family::Service {
+class FamilyService : public Family::Service {
  public:
   FamilyService(Backend& backend, Calls& calls) : backend_(backend), calls_(calls) {}
 
@@ -33,9 +34,21 @@ class FamilyService final : public Family::Service {
                         response);
   }
 
- private:
+ protected:
   Backend& backend_;
   Calls& calls_;
+};
+
+class KernelMachineService final
+    : public FamilyService<v1::KernelMachineService, v1::FitKernelMachineRequest> {
+ public:
+  using FamilyService::FamilyService;
+
+  Status Gram(ServerContext* context, const v1::GramRequest* request,
+              v1::GramResponse* response) override {
+    return calls_.Unary(context, Lane::kWaiting, backend_.analyses, &Analyses::Gram, request,
+                        response);
+  }
 };
 
 }  // namespace
@@ -51,6 +64,7 @@ void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
   services.push_back(
       std::make_unique<FamilyService<v1::GaussianProcessService, v1::FitGaussianProcessRequest>>(
           backend, calls));
+  services.push_back(std::make_unique<KernelMachineService>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::LinearService, v1::FitLinearRequest>>(backend, calls));
   services.push_back(

@@ -23,6 +23,7 @@ from speed.method import Bench
 ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
 ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "service", "scaling"]
 ROWS += ["markov"]
+ROWS += ["kernel_machines", "large_gp"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap", "hmmlearn"]
 

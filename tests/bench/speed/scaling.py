@@ -11,14 +11,18 @@ TARGETS = {
     **dict.fromkeys(("ols", "ridge", "lasso", "tree", "random_forest", "gradient_boosting"), "y"),
     "logistic": "label",
     **dict.fromkeys(("pca", "kmeans", "gmm", "hmm", "distribution"), ()),
+    "gp": "y",
 }
+# Their time grows as the square of the rows, so they get a tenth as many.
+QUADRATIC = {"svm": "y", "kernel_perceptron": "label"}
 
 
 def run(bench: Bench) -> None:
     sizes = (200, 2000) if bench.smoke else (30_000, 300_000)
     random = np.random.default_rng(0)
     names = [f"x{j}" for j in range(INPUTS)]
-    for rows in sizes:
+    fewer = (sizes[0] // 10, sizes[0])
+    for rows in (*sizes, fewer[0]):
         centres = 2 * random.normal(size=(4, INPUTS))
         x = centres[random.integers(4, size=rows)] + random.normal(size=(rows, INPUTS))
         y = x[:, 0] + np.sin(x[:, 1]) + random.normal(size=rows)
@@ -30,13 +34,15 @@ def run(bench: Bench) -> None:
         f"counts the table ({8 * (INPUTS + 2) * sizes[1] / 2**20:.0f} MB) and the model.",
         *("Algorithm", f"{sizes[0]:,} rows", f"{sizes[1]:,} rows", "Growth", "Memory", "Model"),
     )
-    for algorithm, target in TARGETS.items():
+    for algorithm, target in (TARGETS | QUADRATIC).items():
+        tried = fewer if algorithm in QUADRATIC else sizes
         bench.server.restart()
         idle = bench.server.peak_megabytes()
         fit = functools.partial(bench.lab.fit, algorithm, target=target, features=names, name="m")
         small, large = (
-            seconds(functools.partial(fit, bench.lab.dataset(f"rows-{rows}"))) for rows in sizes
+            seconds(functools.partial(fit, bench.lab.dataset(f"rows-{rows}"))) for rows in tried
         )
         memory = (bench.server.peak_megabytes() - idle, bench.lab.model("m").bytes / 2**20)
         times = (duration(small), duration(large), f"{large / small:.1f}x")
-        row(algorithm, *times, *(f"{megabytes:.0f} MB" for megabytes in memory))
+        label = algorithm if tried == sizes else f"{algorithm}, a tenth of the rows"
+        row(label, *times, *(f"{megabytes:.0f} MB" for megabytes in memory))

@@ -153,7 +153,9 @@ TEST(Gp, FitsEachTargetOnTheRowsThatHaveIt) {
 
 TEST(Gp, RefusesWhatIsTooLarge) {
   const auto line = [](double x) { return x; };
-  EXPECT_THAT(ErrorOf(Fit(Noisy(10'001, line))), HasSubstr("takes at most 10000"));
+  v1::GpOptions exact;
+  exact.set_exact(true);
+  EXPECT_THAT(ErrorOf(Fit(Noisy(10'001, line), exact)), HasSubstr("takes at most 10000"));
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Noisy(5, line)));
   EXPECT_THAT(ErrorOf(Sample(*fit.model, Noisy(5001, line), {})), HasSubstr("at most 5000 rows"));
   EXPECT_THAT(ErrorOf(Sample(*fit.model, Noisy(9, line), {.count = 2'000'000'000})),

@@ -43,6 +43,8 @@ const std::vector<std::string>& Formulas() {
       "periodic()",
       "linear()",
       "polynomial(degree=3)",
+      "cosine()",
+      "shifted(aligned=1)",
       "constant() + 2 * rbf(`b b`) * (linear(a, center=0) + periodic(a))"};
   return formulas;
 }
@@ -56,6 +58,10 @@ TEST(Kernel, MatchesHandCalculationsInTheUsersUnits) {
       {"periodic('b b', period=1, lengthscale=1, variance=1)", std::exp(-1)},
       {"linear(a, c, lengthscale=1, center=0, offset=1, variance=1)", 193},
       {"polynomial(a, lengthscale=2, offset=0, variance=2) + 1", 19},
+      {"rbf(a, gamma=0.125, variance=1)", std::exp(-2)},
+      {"cosine(a, c, lengthscale=[4, 0.25], variance=1)", 12 / (5 * std::sqrt(32.0))},
+      {"cosine('b b', variance=1)", 0},
+      {"shifted(lengthscale=1, center=0, aligned=2, variance=1)", 2 * 192 + 1.5},
       {"matern12(a, lengthscale=4) * 5", 5 * std::exp(-1)}};
   for (const auto& [formula, expected] : cases) {
     ASSERT_OK_AND_ASSIGN(const Kernel kernel, Parsed(formula));
@@ -114,6 +120,9 @@ TEST(Kernel, ExplainsMistakes) {
       {"rbf(lengthscale=-1)", "lengthscale is -1, but must be positive"},
       {"rbf(variance=between(2, 1))", "0 < low <= high"},
       {"polynomial(degree=2.5)", "a whole number from 1 to 10"},
+      {"rbf(gamma=1, lengthscale=1)", "not both"},
+      {"shifted(shift=2)", "less than the number of inputs, which is 2"},
+      {"shifted(shift=1.5)", "a whole number"},
       {"periodic(c)", "have no period"},
       {"rbf() - linear()", "joined by + and *"}};
   for (const auto& [formula, error] : cases) {

@@ -24,6 +24,7 @@ from leadline.errors import (
 from leadline.files import File
 from leadline.findings import Added, Best, Objective, OutputReport, Prediction, Report, Status
 from leadline.jobs import Job
+from leadline.kernels import Gram
 from leadline.lab import Lab, connect
 from leadline.models import FitReport, Model
 from leadline.optimizers import Minimum
@@ -64,6 +65,7 @@ __all__ = [
     "Finished",
     "FitReport",
     "Fold",
+    "Gram",
     "Importance",
     "InvalidArgument",
     "Job",

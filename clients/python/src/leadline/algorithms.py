@@ -99,7 +99,7 @@ def _plain(field: FieldDescriptor, value: Any) -> Any:
     if not isinstance(value, Mapping):
         return list(value)
     names = list(field.message_type.fields_by_name)
-    entries = [[name, *np.ravel(numbers).tolist()] for name, numbers in value.items()]
+    entries = [[str(name), *np.ravel(numbers).tolist()] for name, numbers in value.items()]
     if any(len(entry) != len(names) for entry in entries):
         raise ValueError(f"give each name its {' and '.join(names[1:])}")
     return [dict(zip(names, entry, strict=True)) for entry in entries]

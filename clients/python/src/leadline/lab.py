@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any
 import grpc
 import numpy as np
 
-from leadline import _sequences, algorithms, datasets, definition, files, models, optimizers
+from leadline import (
+    _sequences,
+    algorithms,
+    datasets,
+    definition,
+    files,
+    kernels,
+    models,
+    optimizers,
+)
 from leadline._transport import Transport, new_request_id
 from leadline.algorithms import Algorithm
 from leadline.campaign import Campaign, to_status
@@ -18,9 +27,17 @@ from leadline.datasets import Dataset, TableLike
 from leadline.errors import positive
 from leadline.findings import Status
 from leadline.jobs import Job
+from leadline.kernels import Gram
 from leadline.models import Model
 from leadline.optimizers import Minimum
-from leadline.v1 import analysis_pb2, campaign_pb2, dataset_pb2, job_pb2, model_pb2
+from leadline.v1 import (
+    analysis_pb2,
+    campaign_pb2,
+    dataset_pb2,
+    job_pb2,
+    kernel_machine_pb2,
+    model_pb2,
+)
 from leadline.validation import Candidates, Comparison, Fold, Split, deal, to_messages
 
 if TYPE_CHECKING:
@@ -294,6 +311,27 @@ class Lab:
         with datasets.attached(self._transport, source, request.spec.data, self._progress):
             reply = self._transport.call(method, request, job_pb2.FitResponse)
         return Job(self._transport, reply.job, self._progress)
+
+    def gram(
+        self,
+        table: TableLike,
+        y: Any = None,
+        *,
+        target: str = "",
+        features: str | Sequence[str] = (),
+        averages_only: bool = False,
+        **options: Any,
+    ) -> Gram:
+        """A kernel's values between the rows, and their averages by class. Nothing is stored.
+
+        Args:
+            y, target: the classes, if there are any, or their column.
+            averages_only: leaves out the matrix, which is limited to 4,000 rows.
+            options: kernel, scaling, text, max_words and normalize_words, as for `svm`.
+        """
+        request = kernel_machine_pb2.GramRequest(target=target, averages_only=averages_only)
+        algorithms.set_options(request.options, "gram", options)
+        return kernels.gram(self._transport, request, table, y, features, self._progress)
 
     def minimize(
         self, formula: str, start: Mapping[str, float], *, seed: int = 0, **options: Any

@@ -1,0 +1,88 @@
+#include "core/kernel_machine/shared_scales.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "core/base/parallel.h"
+#include "core/base/status.h"
+
+namespace leadline::kernel_machine {
+namespace {
+
+// So many measurements do not share their least and greatest values by chance.
+constexpr int kFewestPixels = 16;
+
+using Range = std::pair<double, double>;
+
+// Empty, with its first above its second, for categories or only gaps.
+Range RangeOf(const InputValues& values, Index rows) {
+  Range range = {INFINITY, -INFINITY};
+  for (Index row = 0; row < rows && !values.categorical(); ++row) {
+    range = {std::min(range.first, values.number(row)), std::max(range.second, values.number(row))};
+  }
+  return range;
+}
+
+std::vector<Index> Pixels(const MatchedInputs& matched, const std::vector<Range>& ranges) {
+  std::map<Range, int> counts;
+  Range common;
+  int most = 0;
+  for (Index i = 0; i < ranges.size(); ++i) {
+    if (matched.inputs()[i].stride == 1 && ranges[i].first < ranges[i].second) {
+      const int count = ++counts[ranges[i]];
+      common = count > most ? ranges[i] : common;
+      most = std::max(most, count);
+    }
+  }
+  std::vector<Index> pixels;
+  for (Index i = 0; i < ranges.size() && most >= kFewestPixels; ++i) {
+    const auto [low, high] = ranges[i];
+    if (matched.inputs()[i].stride == 1 && low >= common.first && high <= common.second &&
+        (low == common.first || high == common.second)) {
+      pixels.push_back(i);
+    }
+  }
+  return pixels;
+}
+
+void Share(const std::vector<Index>& group, const std::vector<Range>& ranges,
+           state::Encoder& state) {
+  double squares = 0;
+  for (const Index i : group) {
+    squares += ranges[i].first < ranges[i].second ? state.scales(i) * state.scales(i) : 0;
+  }
+  for (const Index i : group) {
+    state.set_scales(i, squares > 0 ? std::sqrt(squares / group.size()) : state.scales(i));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& table,
+                                         std::vector<std::string>& warnings) {
+  std::vector<std::string> unused;
+  ASSIGN_OR_RETURN(const MatchedInputs matched, encoder.Match(table, unused));
+  std::vector<Range> ranges(matched.inputs().size());
+  ParallelBlocks(ranges.size(), ColumnsPerTask(table.rows()), [&](Index first, Index count) {
+    for (Index i = first; i < first + count; ++i) {
+      ranges[i] = RangeOf(matched.inputs()[i], table.rows());
+    }
+  });
+  state::Encoder state = encoder.state();
+  for (Index i = 0; i < ranges.size(); i += matched.inputs()[i].stride) {
+    std::vector<Index> tensor(matched.inputs()[i].stride);
+    std::iota(tensor.begin(), tensor.end(), i);
+    Share(tensor, ranges, state);
+  }
+  const std::vector<Index> pixels = Pixels(matched, ranges);
+  Share(pixels, ranges, state);
+  for (const Index i : pixels) {
+    const std::string blank = "column " + Quoted(encoder.inputs()[i].name) + " is constant";
+    std::erase_if(warnings, [&](const std::string& warning) { return warning.starts_with(blank); });
+  }
+  return Encoder::Load(std::move(state));
+}
+
+}  // namespace leadline::kernel_machine
