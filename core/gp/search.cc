@@ -1,6 +1,7 @@
 #include "core/gp/search.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -26,6 +27,8 @@ constexpr int kNeighbourhoods = 8;
 constexpr Index kNeighbours = 500;
 // A periodogram takes rows^2 operations.
 constexpr Index kMostPeriodogramRows = 10'000;
+// Past so many free hyperparameters, work that is done for each of them is not worth its cost.
+constexpr Index kMostFree = 40;
 // A search ends when a step changes the log likelihood of a row by less than this.
 constexpr double kTolerance = 2e-5;
 constexpr double kRoughTolerance = 5e-4;
@@ -101,6 +104,9 @@ class Search {
                      {.value_tolerance = kRoughTolerance})
                  .x;
     }
+    if (!exact) {
+      best = WithFineDetail(data, best);
+    }
     const Blocks last = exact ? Blocks{data} : StandIns(data, best);
     SearchResult result;
     const auto report = [&](int iteration, double loss) {
@@ -144,6 +150,49 @@ class Search {
         std::min<Index>(kNeighbourhoods, (data.size() - spread) / kNeighbours);
     return SomeRows(data, spread, neighbourhoods, kNeighbours,
                     Relevance(kernel_, Values(logarithms), data.x.cols()), context_.Stream("last"));
+  }
+
+  // Tries each lengthscale in turn at much shorter values, and keeps those that gain.
+  [[nodiscard]] Vector Shortened(const Blocks& blocks, Vector best) const {
+    constexpr double kLeastGain = 0.01;
+    const std::array factors = {4.0, 16.0, 64.0};
+    const Vector lengthscales = Having(Role::kLengthscale);
+    double least = Loss(blocks, best, nullptr);
+    for (Index k = 0; k < best.size() && context_.Check().ok(); ++k) {
+      std::vector<Vector> tries;
+      for (const double factor : factors) {
+        const double shorter = typical_[k] - std::log(factor);
+        if (lengthscales[k] > 0 && shorter >= lower_[k] && shorter < best[k] - 1) {
+          tries.emplace_back(best)[k] = shorter;
+        }
+      }
+      std::vector<double> losses(tries.size());
+      ParallelFor(tries.size(), [&](Index i) { losses[i] = Loss(blocks, tries[i], nullptr); });
+      if (const auto lowest = std::ranges::min_element(losses);
+          lowest != losses.end() && *lowest < least - kLeastGain) {
+        least = *lowest;
+        best = tries[lowest - losses.begin()];
+      }
+    }
+    return best;
+  }
+
+  // An input whose effect is too fine for a few rows to show gets a long lengthscale, where the
+  // gradient is flat. Close neighbours in the other inputs do show it.
+  [[nodiscard]] Vector WithFineDetail(const Observations& data, Vector best) const {
+    constexpr int kMostRounds = 3;
+    constexpr size_t kNeighbourhoodsTried = 4;
+    for (int round = 0; round < kMostRounds && free_.size() <= kMostFree; ++round) {
+      Blocks blocks = StandIns(data, best);
+      blocks.erase(blocks.begin());
+      blocks.resize(std::min(blocks.size(), kNeighbourhoodsTried));
+      const Vector shorter = blocks.empty() ? best : Shortened(blocks, best);
+      if (shorter == best) {
+        break;
+      }
+      best = Descend(blocks, shorter, {.value_tolerance = kRoughTolerance}).x;
+    }
+    return best;
   }
 
   // 1 for each free hyperparameter that has the role, and otherwise 0.
@@ -211,7 +260,6 @@ class Search {
   // Near a peak, it makes the search about as quick as Newton's method. Empty if not worth its
   // cost.
   [[nodiscard]] Matrix InverseCurvature(const Blocks& blocks, const Vector& logarithms) const {
-    constexpr Index kMostFree = 40;
     // It stands in for the prior, and keeps steps short where the likelihood is flat.
     constexpr double kDamping = 1;
     if (free_.size() > kMostFree) {

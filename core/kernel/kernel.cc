@@ -75,7 +75,8 @@ std::string Kernel::Spelled(const Vector& values) const {
       continue;
     }
     const bool alike = std::ranges::count(list, list[0]) == list.size();
-    text += (alike ? list[0] : "[" + absl::StrJoin(list, ", ") + "]") + between_[i + 1];
+    text += alike ? list[0] : absl::StrFormat("[%s]", absl::StrJoin(list, ", "));
+    text += between_[i + 1];
     list.clear();
   }
   return text;

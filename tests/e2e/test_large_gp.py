@@ -27,6 +27,15 @@ def test_intervals_cover_on_hard_functions(lab, function, inputs, error):
     assert 0.935 < np.mean(np.abs(ours["prediction"] - y[5000:]) < 1.96 * ours["std"]) < 0.965
 
 
+def test_an_input_whose_effect_is_too_fine_for_a_sample_is_found(lab):
+    rng = np.random.default_rng(0)
+    x = rng.random((31_000, 6))
+    truth = np.sin(70 * x[:, 0] * x[:, 1]) + np.cos(100 * x[:, 1] ** 2)
+    y = truth + rng.normal(0, 0.1, len(x))
+    ours = lab.fit("gp", x[1000:], y[1000:], inducing_points=50).predict(x[:1000], "prediction")
+    assert np.std(ours["prediction"] - truth[:1000]) < 0.15
+
+
 def test_the_approximation_takes_over_and_is_close_to_the_exact_answer(lab):
     rng = np.random.default_rng(0)
     x, at = rng.random((4001, 2)), rng.random((30, 2))
