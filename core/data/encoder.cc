@@ -35,6 +35,21 @@ absl::StatusOr<std::vector<Spread>> SpreadsOf(const Column& column) {
   return spreads;
 }
 
+// Images have hundreds of blank pixels, and a warning for each would bury the others.
+void WarnOfConstants(const std::vector<std::string>& names, std::vector<std::string>& warnings) {
+  constexpr size_t kMostListed = 5;
+  if (names.size() > kMostListed) {
+    warnings.push_back(absl::StrFormat(
+        "%d columns are constant, so their effects cannot be learned: %s, %s, %s and others",
+        names.size(), names[0], names[1], names[2]));
+    return;
+  }
+  for (const std::string& name : names) {
+    warnings.push_back(
+        absl::StrFormat("column %s is constant, so its effect cannot be learned", name));
+  }
+}
+
 }  // namespace
 
 Spread Spread::Of(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbers) {
@@ -108,6 +123,7 @@ absl::StatusOr<Encoder> Encoder::Fit(const std::vector<const Column*>& features,
   });
   state::Encoder state;
   *state.mutable_inputs() = DescribeInputs(features, warnings);
+  std::vector<std::string> constants;
   for (size_t i = 0; i < features.size(); ++i) {
     RETURN_IF_ERROR(spreads[i].status());
     for (const Spread& spread : *spreads[i]) {
@@ -115,10 +131,10 @@ absl::StatusOr<Encoder> Encoder::Fit(const std::vector<const Column*>& features,
       state.add_scales(scaling == Scaling::kStandard ? spread.scale : 1);
     }
     if (rows > 1 && std::ranges::all_of(*spreads[i], &Spread::constant)) {
-      warnings.push_back(absl::StrFormat("column %s is constant, so its effect cannot be learned",
-                                         Quoted(features[i]->name)));
+      constants.push_back(Quoted(features[i]->name));
     }
   }
+  WarnOfConstants(constants, warnings);
   return Load(std::move(state));
 }
 
