@@ -4,6 +4,7 @@
 #include "core/base/status.h"
 #include "core/cluster/cluster_learners.h"
 #include "core/distribution/distribution_learner.h"
+#include "core/embedding/map_learners.h"
 #include "core/embedding/pca_learner.h"
 #include "core/gp/gp_learner.h"
 #include "core/kernel_machine/learners.h"
@@ -28,6 +29,8 @@ const std::vector<Algorithm>& Catalog() {
        {.classification = true, .weights = true, .samples = true}},
       {"distribution", MakeDistributionLearner(), {.weights = true, .generates = true}},
       {"pca", MakePcaLearner(), {.weights = true, .generates = true}},
+      {"tsne", MakeTsneLearner(), {}},
+      {"umap", MakeUmapLearner(), {}},
       {"kmeans", MakeKMeansLearner(), {.weights = true, .generates = true}},
       {"gmm", MakeGmmLearner(), {.weights = true, .generates = true}},
       {"markov_chain", MakeMarkovChainLearner(), kMarkov},

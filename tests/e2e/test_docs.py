@@ -14,6 +14,7 @@ RUNNABLE = ["README.md", "docs/campaigns.md", "docs/cli.md", "docs/python.md"]
 RUNNABLE += ["docs/gp.md", "docs/spreadsheet-guide.md"]
 RUNNABLE += [f"docs/{page}.md" for page in ("linear", "optimizers", "distributions")]
 RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysis.md"]
+RUNNABLE += ["docs/maps.md"]
 RUNNABLE += ["docs/markov.md"]
 RUNNABLE += ["docs/kernel-machines.md"]
 

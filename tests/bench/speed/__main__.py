@@ -24,8 +24,10 @@ ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
 ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "service", "scaling"]
 ROWS += ["markov"]
 ROWS += ["kernel_machines", "large_gp"]
+ROWS += ["maps"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap", "hmmlearn"]
+PEERS += ["opentsne", "umap-learn"]
 
 
 def describe_machine() -> str:

@@ -11,6 +11,7 @@ TARGETS = {
     **dict.fromkeys(("ols", "ridge", "lasso", "tree", "random_forest", "gradient_boosting"), "y"),
     "logistic": "label",
     **dict.fromkeys(("pca", "kmeans", "gmm", "hmm", "distribution"), ()),
+    **dict.fromkeys(("tsne", "umap"), ()),
     "gp": "y",
 }
 # Their time grows as the square of the rows, so they get a tenth as many.
