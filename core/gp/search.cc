@@ -152,17 +152,26 @@ class Search {
                     Relevance(kernel_, Values(logarithms), data.x.cols()), context_.Stream("last"));
   }
 
-  // Tries each lengthscale in turn at much shorter values, and keeps those that gain.
+  // Tries each lengthscale in turn at fractions of the blocks' width in its input, and keeps those
+  // that gain.
   [[nodiscard]] Vector Shortened(const Blocks& blocks, Vector best) const {
     constexpr double kLeastGain = 0.01;
-    const std::array factors = {4.0, 16.0, 64.0};
-    const Vector lengthscales = Having(Role::kLengthscale);
+    const std::array factors = {2.0, 8.0, 32.0};
     double least = Loss(blocks, best, nullptr);
     for (Index k = 0; k < best.size() && context_.Check().ok(); ++k) {
+      const Hyperparameter& parameter = parameters_[free_[k]];
+      if (parameter.role != Role::kLengthscale) {
+        continue;
+      }
+      double width = 0;
+      for (const Observations& block : blocks) {
+        const Spread spread = Spread::Of(block.x.col(parameter.input));
+        width += spread.constant ? 0 : spread.scale / blocks.size();
+      }
       std::vector<Vector> tries;
       for (const double factor : factors) {
-        const double shorter = typical_[k] - std::log(factor);
-        if (lengthscales[k] > 0 && shorter >= lower_[k] && shorter < best[k] - 1) {
+        const double shorter = std::log(width / factor);
+        if (shorter >= lower_[k] && shorter < best[k] - 1) {
           tries.emplace_back(best)[k] = shorter;
         }
       }

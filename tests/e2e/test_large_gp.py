@@ -36,6 +36,15 @@ def test_an_input_whose_effect_is_too_fine_for_a_sample_is_found(lab):
     assert np.std(ours["prediction"] - truth[:1000]) < 0.15
 
 
+def test_a_fast_cycle_on_a_slow_one_is_not_taken_for_noise(lab):
+    rng = np.random.default_rng(0)
+    t = rng.uniform(0, 2000, (41_000, 1))
+    truth = np.sin(2 * np.pi * t[:, 0]) + np.sin(t[:, 0] / 50)
+    y = truth + rng.normal(0, 0.1, len(t))
+    ours = lab.fit("gp", t[1000:], y[1000:], inducing_points=50).predict(t[:1000], "prediction")
+    assert np.std(ours["prediction"] - truth[:1000]) < 0.1
+
+
 def test_the_approximation_takes_over_and_is_close_to_the_exact_answer(lab):
     rng = np.random.default_rng(0)
     x, at = rng.random((4001, 2)), rng.random((30, 2))

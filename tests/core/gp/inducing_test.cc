@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/base/parallel.h"
 #include "core/catalog/catalog.h"
 #include "core/gp/inducing_fit.h"
 #include "core/gp/partition.h"
@@ -64,6 +65,19 @@ TEST(InducingGp, MatchesItsDenseTwin) {
   ASSERT_EQ(fit.misses.size(), kRows);
   EXPECT_NEAR(Vector::Map(fit.misses.data(), kRows).squaredNorm(),
               weights.cwiseAbs2().cwiseQuotient(inverse.diagonal()).sum(), 1e-6);
+}
+
+TEST(InducingGp, IsTheSameAtAnyThreadCount) {
+  ASSERT_OK_AND_ASSIGN(const Kernel kernel, Kernel::Parse("rbf()", {{"a"}, {"b"}}, 1));
+  const Vector values{{0.2, 0.3, 1, 0.01}};
+  const Observations data{RandomMatrix(6000, 2), RandomMatrix(6000, 1, 1), Vector::Zero(6000)};
+  std::vector<std::string> saved;
+  for (const int threads : {1, 4}) {
+    WithThreads(threads, [&] {
+      saved.push_back(FitInducing(kernel, values, data, 40, {})->state.SerializeAsString());
+    });
+  }
+  EXPECT_TRUE(saved[0] == saved[1]);
 }
 
 TEST(InducingGp, BlocksStaySmallAmongCopies) {
