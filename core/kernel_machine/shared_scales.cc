@@ -60,8 +60,7 @@ void Share(const std::vector<Index>& group, const std::vector<Range>& ranges,
 
 }  // namespace
 
-absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& table,
-                                         std::vector<std::string>& warnings) {
+absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& table) {
   std::vector<std::string> unused;
   ASSIGN_OR_RETURN(const MatchedInputs matched, encoder.Match(table, unused));
   std::vector<Range> ranges(matched.inputs().size());
@@ -76,12 +75,7 @@ absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& ta
     std::iota(tensor.begin(), tensor.end(), i);
     Share(tensor, ranges, state);
   }
-  const std::vector<Index> pixels = Pixels(matched, ranges);
-  Share(pixels, ranges, state);
-  for (const Index i : pixels) {
-    const std::string blank = "column " + Quoted(encoder.inputs()[i].name) + " is constant";
-    std::erase_if(warnings, [&](const std::string& warning) { return warning.starts_with(blank); });
-  }
+  Share(Pixels(matched, ranges), ranges, state);
   return Encoder::Load(std::move(state));
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "core/data/encoder.h"
 
 namespace leadline::kernel_machine {
@@ -11,8 +8,7 @@ namespace leadline::kernel_machine {
 // unit get one scale, the root of their mean variance: the values of a tensor, and columns that lie
 // in a range which many of them span exactly.
 //
-// `encoder` was fitted to `table`, and gave `warnings`. Those about blank pixels are removed.
-absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& table,
-                                         std::vector<std::string>& warnings);
+// `encoder` was fitted to `table`.
+absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& table);
 
 }  // namespace leadline::kernel_machine

@@ -94,7 +94,7 @@ absl::StatusOr<Space> Space::Fit(const TrainingData& data, const SpaceOptions& o
     const Scaling scaling = options.scaling == "none" ? Scaling::kNone : Scaling::kStandard;
     ASSIGN_OR_RETURN(Encoder encoder, Encoder::Fit(others, warnings, scaling));
     if (options.scaling == "auto") {
-      ASSIGN_OR_RETURN(encoder, WithSharedScales(encoder, *data.table, warnings));
+      ASSIGN_OR_RETURN(encoder, WithSharedScales(encoder, *data.table));
     }
     *state.mutable_encoder() = encoder.state();
   }

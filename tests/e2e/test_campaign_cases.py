@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from leadline.v1 import campaign_pb2
 
 import leadline
 from leadline import Range, Reading
+from leadline.v1 import campaign_pb2
 
 UNIT = (0.0, 1.0)
 SQUARE = {"a": UNIT, "b": UNIT}

@@ -155,6 +155,7 @@ def test_the_perceptron_keeps_only_its_mistakes(lab):
     assert list(report.loss_curve) == [0.4, 0]
 
 
+@pytest.mark.filterwarnings("ignore:.*columns are constant")
 def test_pixels_share_a_scale_as_columns_or_as_a_tensor(lab):
     x, y = load_digits(return_X_y=True)
     x, y = x[:300], y[:300]
@@ -165,6 +166,7 @@ def test_pixels_share_a_scale_as_columns_or_as_a_tensor(lab):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*columns are constant")
 def test_digits_are_read_with_default_options(lab):
     rows = pd.read_csv(public("images", "mnist_5k.csv.gz"), header=None).to_numpy(float)
     rows = np.random.default_rng(0).permutation(rows)

@@ -5,10 +5,10 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from leadline.v1 import table_pb2
 
 import leadline
 from leadline import _columns, _tables
+from leadline.v1 import table_pb2
 
 NAN = float("nan")
 

@@ -7,13 +7,13 @@ import grpc
 import numpy as np
 import pandas as pd
 import pytest
-from leadline.v1 import analysis_pb2
 from scipy import stats
 from sklearn import calibration, datasets, inspection, linear_model, metrics, mixture
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 
 import leadline
+from leadline.v1 import analysis_pb2
 
 pytestmark = pytest.mark.filterwarnings("ignore::leadline.LeadlineWarning")
 
