@@ -106,7 +106,7 @@ class Descent {
       for (int64_t edge = graph_.starts[i]; edge < graph_.starts[i + 1]; ++edge) {
         const float apart = std::log1p(odds(i, graph_.targets[edge]));
         const float together = std::log1p(1 / odds(i, strangers_[edge % map.cols()]));
-        loss += graph_.weights[edge] * (apart + negatives_ / 2.0 * together);
+        loss += graph_.weights[edge] * (apart + negatives_ * together);
         weight += graph_.weights[edge];
       }
     }
@@ -219,8 +219,9 @@ class Descent {
           ends(i, axis) = map(axis, turns.targets[turns.starts[i] + turn]);
         }
       }
-      // An edge pulls on both of its ends, and so does its twin in the other direction.
-      Move(ends, count, 2 * rate, pull, own);
+      // The other end moves by the edge's twin. umap-learn has each of the two move both ends,
+      // which here would overshoot and keep fewer neighbours.
+      Move(ends, count, rate, pull, own);
       for (int negative = 0; negative < negatives_; ++negative) {
         // A run of the shuffled points gives each of these a stranger, without any gathering.
         const auto offset = static_cast<Index>(Mix(draw++) % map.cols());
