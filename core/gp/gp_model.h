@@ -23,8 +23,8 @@ Observations ObservationsOf(const state::Gp& state, const state::GpTarget& targe
 // An independent Gaussian process for each target, over the same inputs.
 class GpModel : public Model {
  public:
-  // Checks `state`, which is untrusted, and factorises it.
-  static absl::StatusOr<std::shared_ptr<const GpModel>> Of(state::Gp state, const Context& context);
+  // Checks `saved`, which is untrusted, and factorises it.
+  static absl::StatusOr<std::shared_ptr<const GpModel>> Of(state::Gp saved, const Context& context);
 
   [[nodiscard]] const v1::ModelSchema& schema() const override { return schema_; }
   [[nodiscard]] int64_t bytes() const override;
