@@ -38,8 +38,7 @@ absl::Status SetOption(const FieldDescriptor& option, const std::vector<std::str
 }  // namespace
 
 OptionFlags::OptionFlags(Command& command, const google::protobuf::Descriptor& options) {
-  for (int i = 0; i < options.field_count(); ++i) {
-    const FieldDescriptor* option = options.field(i);
+  for (const FieldDescriptor* option : DeclaredOptions(options)) {
     flags_.emplace_back(option, &command.List(FlagName(*option), FlagHelp(*option)));
   }
 }

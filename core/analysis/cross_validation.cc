@@ -33,12 +33,11 @@ absl::StatusOr<std::string> ReadOptions(const v1::Candidate& given,
   std::string description = given.algorithm();
   for (const auto& [name, value] :
        std::map<std::string, std::string>(given.options().begin(), given.options().end())) {
-    const auto* field = declared.FindFieldByName(name);
+    const auto* field = FindOption(declared, name);
     if (field == nullptr) {
-      std::vector<std::string> names(declared.field_count());
-      for (int i = 0; i < declared.field_count(); ++i) {
-        names[i] = declared.field(i)->name();
-      }
+      const auto known = DeclaredOptions(declared);
+      std::vector<std::string> names(known.size());
+      std::ranges::transform(known, names.begin(), [](const auto* one) { return one->name(); });
       return InvalidArgument("%s has no option %s%s", given.algorithm(), Quoted(name),
                              DidYouMean(name, names));
     }

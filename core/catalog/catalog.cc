@@ -10,6 +10,7 @@
 #include "core/kernel_machine/learners.h"
 #include "core/linear/learners.h"
 #include "core/markov/learners.h"
+#include "core/neural/learners.h"
 #include "core/tree/learners.h"
 
 namespace leadline {
@@ -19,6 +20,17 @@ const std::vector<Algorithm>& Catalog() {
       .regression = true, .classification = true, .weights = true, .samples = true};
   constexpr Capabilities kMarkov = {
       .generates = true, .independent_rows = false, .optional_data = true};
+  constexpr Capabilities kNetwork = {.regression = true,
+                                     .classification = true,
+                                     .several_targets = true,
+                                     .weights = true,
+                                     .samples = true,
+                                     .continues = true};
+  constexpr Capabilities kTransformer = [&] {
+    Capabilities can = kNetwork;
+    can.optional_target = can.sequence_targets = true;
+    return can;
+  }();
   static const std::vector<Algorithm> catalog = {
       {"gp", MakeGpLearner(), {.regression = true, .several_targets = true, .samples = true}},
       {"ols", MakeOlsLearner(), {.regression = true, .weights = true, .samples = true}},
@@ -44,6 +56,12 @@ const std::vector<Algorithm>& Catalog() {
       {"tree", MakeTreeLearner(), kTrees},
       {"random_forest", MakeRandomForestLearner(), kTrees},
       {"gradient_boosting", MakeGradientBoostingLearner(), kTrees},
+      {"mlp", MakeMlpLearner(), kNetwork},
+      {"cnn", MakeCnnLearner(), kNetwork},
+      {"transformer", MakeTransformerLearner(), kTransformer},
+      {"vit", MakeVitLearner(), kNetwork},
+      {"autoencoder", MakeAutoencoderLearner(), {.continues = true}},
+      {"simclr", MakeSimclrLearner(), {.optional_target = true, .continues = true}},
   };
   return catalog;
 }

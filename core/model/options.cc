@@ -23,6 +23,10 @@ const v1::OptionRule& RuleOf(const FieldDescriptor* field) {
   return field->options().GetExtension(v1::rule);
 }
 
+bool IsGroup(const FieldDescriptor* field) {
+  return field->message_type() != nullptr && !field->is_repeated();
+}
+
 absl::Status CheckNumber(double value, const v1::OptionRule& rule) {
   const auto refuse = [&](const std::string& need) {
     return InvalidArgument("%s is not allowed; it must be %s", NumberText(value), need);
@@ -147,7 +151,38 @@ absl::Status ParseEntry(const std::string& text, Message& entry) {
 
 }  // namespace
 
+std::vector<const FieldDescriptor*> DeclaredOptions(const google::protobuf::Descriptor& options) {
+  std::vector<const FieldDescriptor*> declared;
+  for (int i = 0; i < options.field_count(); ++i) {
+    const FieldDescriptor* field = options.field(i);
+    const auto own = IsGroup(field) ? DeclaredOptions(*field->message_type()) : std::vector{field};
+    declared.insert(declared.end(), own.begin(), own.end());
+  }
+  return declared;
+}
+
+const FieldDescriptor* FindOption(const google::protobuf::Descriptor& options,
+                                  std::string_view name) {
+  const std::vector<const FieldDescriptor*> declared = DeclaredOptions(options);
+  const auto found =
+      std::ranges::find(declared, name, [](auto* field) { return std::string(field->name()); });
+  return found == declared.end() ? nullptr : *found;
+}
+
+Message& HolderOf(const FieldDescriptor& option, Message& options) {
+  for (int i = 0; i < options.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = options.GetDescriptor()->field(i);
+    if (IsGroup(field) && field->message_type() == option.containing_type()) {
+      return *options.GetReflection()->MutableMessage(&options, field);
+    }
+  }
+  return options;
+}
+
 absl::Status ParseOption(const FieldDescriptor& option, const std::string& text, Message& options) {
+  if (Message& holder = HolderOf(option, options); &holder != &options) {
+    return ParseOption(option, text, holder);
+  }
   const auto& values = *options.GetReflection();
   const bool is_text = option.type() == FieldDescriptor::TYPE_STRING;
   if (!option.is_repeated()) {
@@ -178,16 +213,22 @@ absl::Status ResolveOptions(Message& options) {
   }
   for (int i = 0; i < options.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = options.GetDescriptor()->field(i);
-    RETURN_IF_ERROR(Within("option " + std::string(field->name()), Resolve(options, field)));
+    RETURN_IF_ERROR(IsGroup(field)
+                        ? ResolveOptions(*options.GetReflection()->MutableMessage(&options, field))
+                        : Within("option " + std::string(field->name()), Resolve(options, field)));
   }
   return absl::OkStatus();
 }
 
 void OverlayOptions(const Message& given, Message& options) {
-  std::vector<const FieldDescriptor*> fields;
-  given.GetReflection()->ListFields(given, &fields);
-  for (const FieldDescriptor* field : fields) {
-    options.GetReflection()->ClearField(&options, field);
+  // Merging replaces single values, but would add to lists.
+  const std::unique_ptr<Message> copy(given.New());
+  copy->CopyFrom(given);
+  for (const FieldDescriptor* field : DeclaredOptions(*given.GetDescriptor())) {
+    const Message& from = HolderOf(*field, *copy);
+    if (field->is_repeated() && from.GetReflection()->FieldSize(from, field) > 0) {
+      from.GetReflection()->ClearField(&HolderOf(*field, options), field);
+    }
   }
   options.MergeFrom(given);
 }

@@ -4,11 +4,23 @@
 #include <google/protobuf/message.h>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 
 namespace leadline {
+
+// The options of such a message. A field that is a single message is a group, whose own fields
+// count instead. The functions below take those too.
+std::vector<const google::protobuf::FieldDescriptor*> DeclaredOptions(
+    const google::protobuf::Descriptor& options);
+// Null if there is none of that name.
+const google::protobuf::FieldDescriptor* FindOption(const google::protobuf::Descriptor& options,
+                                                    std::string_view name);
+// The group in `options` that holds the option, or else `options` itself.
+google::protobuf::Message& HolderOf(const google::protobuf::FieldDescriptor& option,
+                                    google::protobuf::Message& options);
 
 // Fills in each default, and refuses a value that breaks its rule, by name.
 absl::Status ResolveOptions(google::protobuf::Message& options);

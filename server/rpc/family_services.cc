@@ -5,6 +5,7 @@
 #include "leadline/v1/kernel_machine.grpc.pb.h"
 #include "leadline/v1/linear.grpc.pb.h"
 #include "leadline/v1/markov.grpc.pb.h"
+#include "leadline/v1/neural.grpc.pb.h"
 #include "leadline/v1/tree.grpc.pb.h"
 #include "server/rpc/services.h"
 
@@ -69,6 +70,8 @@ void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
       std::make_unique<FamilyService<v1::LinearService, v1::FitLinearRequest>>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::MarkovService, v1::FitMarkovRequest>>(backend, calls));
+  services.push_back(
+      std::make_unique<FamilyService<v1::NeuralService, v1::FitNeuralRequest>>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::TreeService, v1::FitTreeRequest>>(backend, calls));
 }

@@ -27,6 +27,10 @@ TEST_P(Conformance, IsCrossValidated) {
   request.mutable_by()->set_time(algorithm_.capabilities.independent_rows ? "" : "b");
   ASSERT_OK_AND_ASSIGN(const auto plan, analysis::CrossValidation::Of(
                                             request, std::make_shared<Table>(Easy(200)), {}));
+  if (!IsScored(algorithm_.name)) {
+    EXPECT_THAT(ErrorOf(plan.Run({})), testing::HasSubstr("no metric"));
+    return;
+  }
   ASSERT_OK_AND_ASSIGN(const auto found, plan.Run({}));
   if (task_ != Task::kNoTarget) {
     const char* metric = task_ == Task::kRegression ? "r2" : "accuracy";
@@ -35,8 +39,8 @@ TEST_P(Conformance, IsCrossValidated) {
 }
 
 TEST_P(Conformance, IsExplainedTheSameAtAnyThreadCount) {
-  if (!algorithm_.capabilities.independent_rows) {
-    GTEST_SKIP() << "its rows cannot be changed one at a time";
+  if (!algorithm_.capabilities.independent_rows || !IsScored(algorithm_.name)) {
+    GTEST_SKIP() << "its rows cannot be changed and scored one at a time";
   }
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(150)));
   const Table table = Easy(30, 1);

@@ -79,7 +79,7 @@ class Conformance : public testing::TestWithParam<Case> {
   [[nodiscard]] std::unique_ptr<google::protobuf::Message> Options() const {
     std::unique_ptr<google::protobuf::Message> options(algorithm_.learner->options().New());
     for (const auto& [name, value] : SettingsFor(algorithm_.name)) {
-      EXPECT_OK(ParseOption(*options->GetDescriptor()->FindFieldByName(name), value, *options));
+      EXPECT_OK(ParseOption(*FindOption(*options->GetDescriptor(), name), value, *options));
     }
     return options;
   }

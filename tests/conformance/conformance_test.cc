@@ -149,11 +149,11 @@ std::vector<double> BadNumbers(const FieldDescriptor* field) {
 
 TEST_P(Conformance, DocumentsEachOptionAndRefusesBadValuesByName) {
   const google::protobuf::Descriptor& declared = *algorithm_.learner->options().GetDescriptor();
-  for (int i = 0; i < declared.field_count(); ++i) {
-    const FieldDescriptor* field = declared.field(i);
+  for (const FieldDescriptor* field : DeclaredOptions(declared)) {
     const auto expect_refusal = [&](const std::string& value) {
       const auto options = Options();
-      options->GetReflection()->ClearField(options.get(), field);
+      google::protobuf::Message& holder = HolderOf(*field, *options);
+      holder.GetReflection()->ClearField(&holder, field);
       ASSERT_OK(ParseOption(*field, value, *options));
       EXPECT_THAT(ErrorOf(FitAsSpecified(algorithm_, *options, Easy(5), Spec())),
                   HasSubstr("option " + std::string(field->name()) + ": "));
@@ -175,10 +175,10 @@ TEST_P(Conformance, RecordsHowItWasFitted) {
   EXPECT_EQ(fit.version.data_fingerprint(), Easy(20).Fingerprint());
   const std::unique_ptr<google::protobuf::Message> options(algorithm_.learner->options().New());
   ASSERT_TRUE(fit.version.options().UnpackTo(options.get()));
-  for (int i = 0; i < options->GetDescriptor()->field_count(); ++i) {
-    const FieldDescriptor* field = options->GetDescriptor()->field(i);
-    const bool set = field->is_repeated() ? options->GetReflection()->FieldSize(*options, field) > 0
-                                          : options->GetReflection()->HasField(*options, field);
+  for (const FieldDescriptor* field : DeclaredOptions(*options->GetDescriptor())) {
+    const google::protobuf::Message& holder = HolderOf(*field, *options);
+    const bool set = field->is_repeated() ? holder.GetReflection()->FieldSize(holder, field) > 0
+                                          : holder.GetReflection()->HasField(holder, field);
     EXPECT_TRUE(set || field->options().GetExtension(v1::rule).default_value().empty())
         << field->name();
   }

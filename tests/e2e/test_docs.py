@@ -15,7 +15,7 @@ RUNNABLE += ["docs/gp.md", "docs/spreadsheet-guide.md"]
 RUNNABLE += [f"docs/{page}.md" for page in ("linear", "optimizers", "distributions")]
 RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysis.md"]
 RUNNABLE += ["docs/maps.md"]
-RUNNABLE += ["docs/markov.md"]
+RUNNABLE += ["docs/markov.md", "docs/networks.md"]
 RUNNABLE += ["docs/kernel-machines.md"]
 
 

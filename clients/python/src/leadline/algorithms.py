@@ -40,6 +40,18 @@ def _option(field: FieldDescriptor) -> Option:
 
 
 @functools.cache
+def _fields(options: Descriptor) -> dict[str, tuple[str, FieldDescriptor]]:
+    """Each option, with the name of the group that holds it, if one does."""
+    fields = {}
+    for field in options.fields:
+        if field.message_type and field.has_presence:
+            fields |= {inner.name: (field.name, inner) for inner in field.message_type.fields}
+        else:
+            fields[field.name] = ("", field)
+    return fields
+
+
+@functools.cache
 def _declarations() -> dict[str, tuple[str, Descriptor, Any]]:
     """For each algorithm: its service, that service's Fit request, and its options message."""
     return {
@@ -54,7 +66,9 @@ def _declarations() -> dict[str, tuple[str, Descriptor, Any]]:
 
 def catalog() -> dict[str, Algorithm]:
     return {
-        name: Algorithm(name, service, {field.name: _option(field) for field in options.fields})
+        name: Algorithm(
+            name, service, {k: _option(field) for k, (_, field) in _fields(options).items()}
+        )
         for name, (service, _, options) in _declarations().items()
     }
 
@@ -76,12 +90,14 @@ def fit_request(algorithm: str, options: Mapping[str, object]) -> tuple[str, Any
 def set_options(chosen: Any, owner: str, options: Mapping[str, object]) -> None:
     """Fills in an options message from keywords."""
     chosen.SetInParent()
-    known = dict(chosen.DESCRIPTOR.fields_by_name)
+    known = _fields(chosen.DESCRIPTOR)
     for name, value in options.items():
         if name not in known:
             raise errors.unknown(f"{owner} option", name, known)
+        group, field = known[name]
+        holder = getattr(chosen, group) if group else chosen
         try:
-            json_format.ParseDict({name: _plain(known[name], value)}, chosen)
+            json_format.ParseDict({name: _plain(field, value)}, holder)
         except (json_format.ParseError, ValueError) as failure:
             raise errors.InvalidArgument(f"{name}={value!r}: {failure}") from None
 
@@ -111,4 +127,7 @@ def recorded_options(algorithm: str, packed: AnyMessage) -> dict[str, Any]:
         return {}
     options = message_factory.GetMessageClass(_declarations()[algorithm][2])()
     packed.Unpack(options)
-    return json_format.MessageToDict(options, preserving_proto_field_name=True)
+    nested = json_format.MessageToDict(options, preserving_proto_field_name=True)
+    fields = _fields(options.DESCRIPTOR).items()
+    holders = {name: nested.get(group, {}) if group else nested for name, (group, _) in fields}
+    return {name: holder[name] for name, holder in holders.items() if name in holder}

@@ -1,0 +1,57 @@
+// Turns a table's rows into a network's inputs, and back.
+//
+// The signal is the widest tensor column or, given a shape, the numeric columns in order. Its
+// values share a scale for each channel, so that a pattern looks the same wherever it lies. Other
+// numbers are standardised one by one, and categories become indicators.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/data/design.h"
+#include "core/network/layout.h"
+#include "core/network/state.pb.h"
+
+namespace leadline::network {
+
+struct RowRequest {
+  const Table* table;
+  std::vector<const Column*> features;
+  v1::SignalOptions signal{};
+  // With no tensor and no shape, the numeric columns are a spectrum, each with its own scale.
+  bool needs_signal = false;
+  // A constant column teaches nothing, so a new value there should not meet untrained weights.
+  bool ignores_constants = false;
+};
+
+class RowCoder {
+ public:
+  // The layout that Fit would give. It is quick.
+  static absl::StatusOr<RowLayout> LayoutOf(const RowRequest& request);
+  static absl::StatusOr<RowCoder> Fit(const RowRequest& request,
+                                      std::vector<std::string>& warnings);
+  // Checks `state`, which is untrusted.
+  static absl::StatusOr<RowCoder> Load(state::RowCoder state);
+
+  [[nodiscard]] const state::RowCoder& state() const { return state_; }
+  [[nodiscard]] const RowLayout& layout() const { return layout_; }
+  [[nodiscard]] const Design& design() const { return design_; }
+  [[nodiscard]] const InputSchemas& inputs() const { return design_.encoder().state().inputs(); }
+
+  // Writes `count` rows from `begin` on, one after another. `rows` is from design().Match.
+  void Fill(const MatchedInputs& rows, Index begin, Index count, float* out) const;
+  // The reverse: a column for each input, as Design::Decode gives them.
+  [[nodiscard]] Matrix Decode(const float* values, Index count) const;
+  // The shape of a decoded row: that of the tensor, if it is the only input.
+  [[nodiscard]] std::vector<int32_t> DecodedShape() const;
+
+ private:
+  state::RowCoder state_;
+  Design design_;
+  RowLayout layout_;
+};
+
+// About the most memory that Load takes.
+int64_t RowCoderBytes(const state::RowCoder& state);
+
+}  // namespace leadline::network
