@@ -104,10 +104,23 @@ class Search {
                      {.value_tolerance = kRoughTolerance})
                  .x;
     }
-    if (!exact) {
-      best = WithFineDetail(data, best);
+    if (exact) {
+      return Refine({data}, best);
     }
-    const Blocks last = exact ? Blocks{data} : StandIns(data, best);
+    // Refining one lengthscale can narrow the neighbourhoods enough to show detail in another.
+    best = WithFineDetail(data, best);
+    ASSIGN_OR_RETURN(SearchResult result, Refine(StandIns(data, best), best));
+    best = result.values(free_).array().log();
+    const Vector finer = WithFineDetail(data, best);
+    RETURN_IF_ERROR(context_.Check());
+    if (finer == best) {
+      return result;
+    }
+    return Refine(StandIns(data, finer), finer);
+  }
+
+ private:
+  [[nodiscard]] absl::StatusOr<SearchResult> Refine(const Blocks& last, const Vector& best) const {
     SearchResult result;
     const auto report = [&](int iteration, double loss) {
       // The number of iterations is not known beforehand, but is usually near this.
@@ -126,7 +139,6 @@ class Search {
     return result;
   }
 
- private:
   [[nodiscard]] Vector Logarithms(double Hyperparameter::* field) const {
     Vector logarithms(free_.size());
     for (Index k = 0; k < logarithms.size(); ++k) {
