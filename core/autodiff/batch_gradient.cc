@@ -13,7 +13,7 @@ namespace leadline::autodiff {
 namespace {
 
 // A pass over the weights, to pack them or to add up gradients, is small beside this many uses.
-constexpr double kUsesOfAWeight = 128;
+constexpr double kUsesOfAWeight = 256;
 
 // How many rows it takes to use each weight that often.
 double RowsToAmortise(const BatchShape& shape) {
@@ -92,15 +92,17 @@ double BatchGradient<T>::Pass(const T* weights, std::span<const int32_t> rows, b
     lane.loss = 0;
     lane.outputs = {};
     std::optional<Random> fixed;
-    if (training) {
-      std::ranges::fill(lane.gradient, 0);
-    } else {
-      fixed = context_.Stream("validation", rows[0] * count + i);
-    }
+    const Index begin = rows.size() * i / count;
     const Index end = rows.size() * (i + 1) / count;
-    for (Index at = rows.size() * i / count; at < end && context_.Check().ok(); at += most) {
+    if (!training) {
+      fixed = context_.Stream("validation", rows[0] * count + i);
+    } else if (begin == end) {
+      std::ranges::fill(lane.gradient, 0);
+    }
+    for (Index at = begin; at < end && context_.Check().ok(); at += most) {
       lane.tape.Reset(weights, training ? lane.gradient.data() : nullptr);
       if (training) {
+        lane.tape.ReplaceGradient(at == begin ? shape_.parameters : 0);
         lane.tape.EnableDropout(lane.random.Bits());
       }
       const Tensor<T> result =

@@ -15,6 +15,8 @@ void Tape<T>::Reset(const T* weights, T* gradient) {
   arena_.Reset();
   weights_ = weights;
   gradient_ = gradient;
+  replaced_ = 0;
+  written_.clear();
   measuring_ = false;
   cost_ = {};
   dropout_seed_ = 0;
@@ -45,7 +47,7 @@ Tensor<T> Tape<T>::Use(const Parameter& parameter) {
   const Tensor<T> used = Borrowed(measuring_ ? nullptr : weights_ + parameter.offset,
                                   parameter.rows, parameter.columns);
   if (gradient_ != nullptr) {
-    used.node->tracked = true;
+    used.node->tracked = used.node->is_parameter = true;
     used.node->gradient = gradient_ + parameter.offset;
   }
   return used;
@@ -93,11 +95,26 @@ void Tape<T>::Backward() {
       spare_.emplace_back(y.size(), std::exchange(y.node->gradient, nullptr));
     }
   }
+  if (replaced_ > 0) {
+    written_.emplace_back(std::exchange(replaced_, 0), 0);
+    std::ranges::sort(written_);
+    for (Index from = 0; const auto& [offset, size] : written_) {
+      std::fill(gradient_ + from, gradient_ + offset, 0);
+      from = offset + size;
+    }
+  }
 }
 
 template <typename T>
 ProductResult<T> Tape<T>::GradientToWrite(const Tensor<T>& x) {
   T*& gradient = x.node->gradient;
+  if (replaced_ > 0 && x.node->is_parameter) {
+    if (const std::pair place(gradient - gradient_, x.size());
+        std::ranges::count(written_, place) == 0) {
+      written_.push_back(place);
+      return {gradient, x.columns};
+    }
+  }
   if (gradient != nullptr) {
     return {gradient, x.columns, gradient, x.columns};
   }

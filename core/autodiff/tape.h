@@ -38,6 +38,7 @@ struct Tensor {
     T* gradient;
     // It depends on a parameter or a variable.
     bool tracked;
+    bool is_parameter = false;
   };
 
   Node* node = nullptr;
@@ -66,6 +67,9 @@ class Tape {
  public:
   // Starts a pass. With `gradient`, which is as long as `weights`, Backward adds to it.
   void Reset(const T* weights, T* gradient = nullptr);
+  // Says that the gradient, of that size, holds nothing yet. Backward then writes all of it, which
+  // saves clearing it first. Parameters must not overlap.
+  void ReplaceGradient(Index size) { replaced_ = size; }
   // Starts a pass that only adds up its cost. No operation's result has values.
   void ResetToMeasure();
   [[nodiscard]] const Cost& cost() const { return cost_; }
@@ -122,6 +126,9 @@ class Tape {
   Arena arena_;
   const T* weights_ = nullptr;
   T* gradient_ = nullptr;
+  Index replaced_ = 0;
+  // The offsets and sizes of the parameters whose gradients have been replaced.
+  std::vector<std::pair<Index, Index>> written_;
   bool measuring_ = false;
   Cost cost_;
   uint64_t dropout_seed_ = 0;

@@ -222,6 +222,8 @@ absl::StatusOr<RowCoder> RowCoder::Load(state::RowCoder state) {
   }
   coder.layout_ = {
       {state.height(), state.width()}, state.channels(), width - static_cast<Index>(signal)};
+  coder.lone_tensor_ = coder.inputs().size() == 1 && !coder.inputs()[0].shape().empty() &&
+                       state.ignored().empty() && std::ranges::is_sorted(state.order());
   coder.state_ = std::move(state);
   return coder;
 }
@@ -230,6 +232,19 @@ void RowCoder::Fill(const MatchedInputs& rows, Index begin, Index count, float* 
   constexpr Index kBlock = 32;
   const Index width = design_.width();
   const int32_t* order = state_.order().data();
+  if (lone_tensor_) {
+    const state::Encoder& encoder = state_.design().encoder();
+    const double* centres = encoder.centres().data();
+    const double* scales = encoder.scales().data();
+    for (Index row = begin; row < begin + count; ++row, out += width) {
+      const double* given = rows.inputs()[0].numbers + row * width;
+      for (Index i = 0; i < width; ++i) {
+        const auto value = static_cast<float>((given[i] - centres[i]) / scales[i]);
+        out[i] = std::isnan(value) ? 0 : value;
+      }
+    }
+    return;
+  }
   Matrix block(std::min(kBlock, count), width);
   for (Index first = 0; first < count; first += kBlock) {
     const Index size = std::min(kBlock, count - first);

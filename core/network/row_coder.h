@@ -49,6 +49,8 @@ class RowCoder {
   state::RowCoder state_;
   Design design_;
   RowLayout layout_;
+  // The table already holds each row as the network reads it, but for its scale.
+  bool lone_tensor_ = false;
 };
 
 // About the most memory that Load takes.

@@ -72,8 +72,8 @@ template <int Rows, int Vectors, typename T, typename Left>
 
 // Twelve vectors of sums leave AVX2's other four registers for the factors.
 template <int Vectors, typename T, typename Left>
-[[gnu::noinline]] void Tiles(Left left, Index rows, Index depth, Panel<T> panel,
-                             ProductResult<T> result) {
+[[gnu::always_inline]] inline void Tiles(const Left& left, Index rows, Index depth,
+                                         const Panel<T>& panel, const ProductResult<T>& result) {
   Index i = 0;
   for (; Vectors < 3 && i + 6 <= rows && i + 8 != rows; i += 6) {
     Tile<std::min(6, 12 / Vectors), Vectors>(left, i, depth, panel, result);
@@ -91,8 +91,8 @@ template <int Vectors, typename T, typename Left>
 
 // For a result narrower than one vector, which goes by way of a wider copy.
 template <typename T, typename Left>
-void NarrowTiles(const Left& left, ProductSize size, const Panel<T>& panel,
-                 const ProductResult<T>& result) {
+[[gnu::noinline]] void NarrowTiles(const Left& left, const ProductSize& size, const Panel<T>& panel,
+                                   const ProductResult<T>& result) {
   std::array<T, kGroup * kLanes<T>> wide = {};
   for (Index r = 0; r < size.rows && result.start != nullptr; ++r) {
     StoreLanes(
@@ -103,33 +103,6 @@ void NarrowTiles(const Left& left, ProductSize size, const Panel<T>& panel,
   for (Index r = 0; r < size.rows; ++r) {
     SomeLanes<T>{static_cast<int>(size.columns)}.Store(LoadLanes<Lanes<T>>(&wide[r * kLanes<T>]),
                                                        result.data + r * result.row_step);
-  }
-}
-
-// Copies `depth` rows of `width` columns to rows that are `step` apart.
-template <typename T>
-void Pack(const Strided<T>& from, Index depth, Index width, T* to, Index step) {
-  constexpr int kSide = kLanes<T>;
-  if (width < kSide || (from.column_step != 1 && depth < kSide)) {
-    for (Index k = 0; k < depth; ++k) {
-      for (Index j = 0; j < std::max<Index>(width, kSide); ++j) {
-        to[k * step + j] = j < width ? from.Row(k)[from.Column(j)] : 0;
-      }
-    }
-    return;
-  }
-  using Square = Eigen::Matrix<T, kSide, kSide>;
-  for (Index next = 0; next < width; next += kSide) {
-    const Index j = std::min(next, width - kSide);
-    for (Index k = 0; k < depth && from.column_step == 1; ++k) {
-      StoreLanes(LoadLanes<Lanes<T>>(from.Row(k) + j), to + k * step + j);
-    }
-    for (Index down = 0; down < depth && from.column_step != 1; down += kSide) {
-      const Index k = std::min(down, depth - kSide);
-      Square square = Square::Map(from.From(k, j).data, Eigen::OuterStride<>(from.column_step));
-      square.transposeInPlace();
-      Square::Map(to + k * step + j, Eigen::OuterStride<>(step)) = square;
-    }
   }
 }
 
@@ -144,6 +117,50 @@ Index Padded(Index width) {
   return (width + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
 }
 
+// Copies `depth` rows of `columns` values into panels, one after another.
+template <typename T>
+[[gnu::flatten]] void Pack(const Strided<T>& from, Index depth, Index columns, T* packed) {
+  constexpr int kSide = kLanes<T>;
+  using Square = Eigen::Matrix<T, kSide, kSide>;
+  // Calls copy(j, to, step) for each vector's worth of columns, whose rows go `step` apart.
+  const auto for_vectors = [&](auto copy) {
+    for (Index first = 0, width = 0; first < columns; first += width) {
+      width = PanelWidth<T>(columns - first);
+      for (Index next = 0; next < width; next += kSide) {
+        const Index j = std::clamp<Index>(width - kSide, 0, next);
+        copy(first + j, packed + first * depth + j, Padded<T>(width));
+      }
+    }
+  };
+  if (columns < kSide || depth < kSide) {
+    for_vectors([&](Index j, T* to, Index step) {
+      for (Index k = 0; k < depth; ++k) {
+        for (Index lane = 0; lane < kSide; ++lane) {
+          to[k * step + lane] = j + lane < columns ? *from.From(k, j + lane).data : 0;
+        }
+      }
+    });
+  } else if (from.column_step == 1) {
+    // A few rows at a time, so that they are read along their length.
+    for (Index down = 0; down < depth; down += kSide) {
+      const Index k = std::min(down, depth - kSide);
+      for_vectors([&](Index j, T* to, Index step) {
+        Square::Map(to + k * step, Eigen::OuterStride<>(step)) =
+            Square::Map(from.Row(k) + j, Eigen::OuterStride<>(from.row_step));
+      });
+    }
+  } else {
+    for_vectors([&](Index j, T* to, Index step) {
+      for (Index down = 0; down < depth; down += kSide) {
+        const Index k = std::min(down, depth - kSide);
+        Square square = Square::Map(from.From(k, j).data, Eigen::OuterStride<>(from.column_step));
+        square.transposeInPlace();
+        Square::Map(to + k * step, Eigen::OuterStride<>(step)) = square;
+      }
+    });
+  }
+}
+
 template <typename T>
 ProductResult<T> From(const ProductResult<T>& result, Index i, Index j) {
   return {result.data + i * result.row_step + j, result.row_step,
@@ -152,8 +169,9 @@ ProductResult<T> From(const ProductResult<T>& result, Index i, Index j) {
 }
 
 template <typename T, typename Left>
-void MultiplyGroup(const Left& left, ProductSize size, const Strided<T>& right, const T* packed,
-                   const ProductResult<T>& result) {
+[[gnu::noinline]] void MultiplyGroup(const Left& left, const ProductSize& size,
+                                     const Strided<T>& right, const T* packed,
+                                     const ProductResult<T>& result) {
   for (Index j = 0, width = 0; j < size.columns; j += width) {
     width = PanelWidth<T>(size.columns - j);
     const Index last = std::max<Index>(width - kLanes<T>, 0);
@@ -189,10 +207,7 @@ void MultiplyBlock(ProductSize size, const Left& left, const Strided<T>& right,
   T* packed = nullptr;
   if (right.column_step != 1 || size.columns < kLanes<T> || (size.rows > kGroup && !compact)) {
     packed = PackingRoom<T>();
-    for (Index j = 0, width = 0; j < size.columns; j += width) {
-      width = PanelWidth<T>(size.columns - j);
-      Pack(right.From(0, j), size.depth, width, packed + j * size.depth, Padded<T>(width));
-    }
+    Pack(right, size.depth, size.columns, packed);
   }
   for (Index i = 0; i < size.rows; i += kGroup) {
     const ProductSize group = {std::min(kGroup, size.rows - i), size.columns, size.depth};

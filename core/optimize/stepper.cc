@@ -31,11 +31,9 @@ template <typename Scalar>
 void Stepper<Scalar>::Step(Eigen::Ref<Values> x, const Eigen::Ref<const Values>& gradient,
                            double rate) {
   const auto of = [](double value) { return static_cast<Scalar>(value); };
-  const auto g = gradient.array() * of(Shortening(gradient, options_.clip));
+  const Scalar shortening = of(Shortening(gradient, options_.clip));
+  const auto g = gradient.array() * shortening;
   const Scalar keep = of(options_.momentum);
-  const auto average_squares = [&](double memory) {
-    second_ = of(memory) * second_ + of(1 - memory) * g.square();
-  };
   ++steps_;
   switch (options_.rule) {
     case StepRule::kPlain:
@@ -54,17 +52,30 @@ void Stepper<Scalar>::Step(Eigen::Ref<Values> x, const Eigen::Ref<const Values>&
       x.array() -= of(rate) * g / (second_.sqrt() + of(options_.epsilon));
       break;
     case StepRule::kRmsProp:
-      average_squares(options_.rmsprop_memory);
+      second_ =
+          of(options_.rmsprop_memory) * second_ + of(1 - options_.rmsprop_memory) * g.square();
       x.array() -= of(rate) * g / (second_.sqrt() + of(options_.epsilon));
       break;
     case StepRule::kAdam: {
-      first_ = keep * first_ + of(1 - options_.momentum) * g;
-      average_squares(options_.adam_memory);
       // Both averages start at 0, and have reached only these shares of their size.
       const double first_share = 1 - std::pow(options_.momentum, steps_);
       const double root_share = std::sqrt(1 - std::pow(options_.adam_memory, steps_));
-      x.array() -= of(rate * root_share / first_share) * first_ /
-                   (second_.sqrt() + of(options_.epsilon * root_share));
+      const Scalar memory = of(options_.adam_memory);
+      const Scalar newest = of(1 - options_.momentum);
+      const Scalar newest_square = of(1 - options_.adam_memory);
+      const Scalar length = of(rate * root_share / first_share);
+      const Scalar floor = of(options_.epsilon * root_share);
+      // One pass, so that the divisions overlap the wait for memory.
+      Scalar* first = first_.data();
+      Scalar* second = second_.data();
+      Scalar* values = x.data();
+      const Scalar* slopes = gradient.data();
+      for (Eigen::Index i = 0, size = x.size(); i < size; ++i) {
+        const Scalar slope = slopes[i] * shortening;
+        const Scalar mean = first[i] = keep * first[i] + newest * slope;
+        const Scalar square = second[i] = memory * second[i] + newest_square * slope * slope;
+        values[i] -= length * mean / (std::sqrt(square) + floor);
+      }
     }
   }
 }

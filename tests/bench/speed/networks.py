@@ -73,7 +73,8 @@ class Case:
         random = np.random.default_rng(0)
         labels = random.integers(self.classes, size=rows)
         size = math.prod(self.shape)
-        x = 3.5 / math.sqrt(size) * random.normal(size=(self.classes, *self.shape))[labels]
+        strength = 0.3 if self.algorithm == "cnn" else 3.5 / math.sqrt(size)
+        x = strength * random.normal(size=(self.classes, *self.shape))[labels]
         x += random.normal(size=x.shape)
         return np.clip(np.floor(2 * x + 5), 0, 9) if self.algorithm == "transformer" else x, labels
 
