@@ -13,6 +13,8 @@ namespace {
 
 // So many measurements do not share their least and greatest values by chance.
 constexpr int kFewestPixels = 16;
+// A column that spans this much of their range loses little by sharing their scale.
+constexpr double kWideShare = 0.25;
 
 using Range = std::pair<double, double>;
 
@@ -25,7 +27,30 @@ Range RangeOf(const InputValues& values, Index rows) {
   return range;
 }
 
-std::vector<Index> Pixels(const MatchedInputs& matched, const std::vector<Range>& ranges) {
+// Whether each of an input's numbers is a whole number.
+bool IsWhole(const InputValues& values, Index rows) {
+  for (Index row = 0; row < rows; ++row) {
+    if (const double number = values.number(row); std::floor(number) < number) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A column that spans little of the common range may be a rarely inked pixel, or a concentration or
+// a flag beside a fingerprint's bits or some percentages. The pixel is mostly blank, and is whole
+// if the others are.
+bool IsFaintPixel(const InputValues& values, Index rows, double blank, bool whole) {
+  constexpr double kMostInked = 0.1;
+  Index inked = 0;
+  for (Index row = 0; row < rows; ++row) {
+    inked += std::abs(values.number(row) - blank) > 0 ? 1 : 0;
+  }
+  return inked <= kMostInked * rows && (!whole || IsWhole(values, rows));
+}
+
+std::vector<Index> Pixels(const MatchedInputs& matched, const std::vector<Range>& ranges,
+                          Index rows) {
   std::map<Range, int> counts;
   Range common;
   int most = 0;
@@ -36,11 +61,24 @@ std::vector<Index> Pixels(const MatchedInputs& matched, const std::vector<Range>
       most = std::max(most, count);
     }
   }
+  if (most < kFewestPixels) {
+    return {};
+  }
+  bool whole = true;
+  for (Index i = 0, seen = 0; seen < kFewestPixels; ++i) {
+    if (ranges[i] == common) {
+      whole = whole && IsWhole(matched.inputs()[i], rows);
+      ++seen;
+    }
+  }
   std::vector<Index> pixels;
-  for (Index i = 0; i < ranges.size() && most >= kFewestPixels; ++i) {
+  for (Index i = 0; i < ranges.size(); ++i) {
     const auto [low, high] = ranges[i];
-    if (matched.inputs()[i].stride == 1 && low >= common.first && high <= common.second &&
-        (low == common.first || high == common.second)) {
+    const InputValues& values = matched.inputs()[i];
+    const bool inside = values.stride == 1 && low >= common.first && high <= common.second &&
+                        (low == common.first || high == common.second);
+    const bool wide = high - low >= kWideShare * (common.second - common.first);
+    if (inside && (wide || IsFaintPixel(values, rows, low == common.first ? low : high, whole))) {
       pixels.push_back(i);
     }
   }
@@ -75,7 +113,7 @@ absl::StatusOr<Encoder> WithSharedScales(const Encoder& encoder, const Table& ta
     std::iota(tensor.begin(), tensor.end(), i);
     Share(tensor, ranges, state);
   }
-  Share(Pixels(matched, ranges), ranges, state);
+  Share(Pixels(matched, ranges, table.rows()), ranges, state);
   return Encoder::Load(std::move(state));
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/status.h"
+#include "core/numeric/cholesky.h"
 
 namespace leadline::kernel_machine {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using Eigen::ArrayXd;
 
 constexpr Index kWorkingSet = KernelCache::kMostAtOnce;
+constexpr int64_t kMostNewtonRows = 1000;
 
 // A coefficient's residual plus these is how fast the objective falls as it rises, and how fast it
 // rises as it falls. They are infinite where a bound is in the way. A step moves one coefficient up
@@ -90,6 +92,57 @@ int64_t StepPairs(const Matrix& kernel, double tolerance, int64_t max_steps, Dua
   return max_steps;
 }
 
+// With a high cost, the objective is nearly flat along some mixtures of the free coefficients, and
+// pairs zigzag for millions of steps. This takes Newton's step in all of them at once. One that
+// meets its bound stays there, and the rest go on.
+void StepFreeRows(const Matrix& kernel, int most_steps, const Context& context, Dual& dual) {
+  // A little more than the rounding of the kernel's values.
+  constexpr double kRidge = 1e-6;
+  const Shifts shifts(dual);
+  Vector& b = dual.coefficients;
+  std::vector<Index> free;
+  for (Index i = 0; i < b.size(); ++i) {
+    if (shifts.Free(i) && b[i] != 0) {
+      free.push_back(i);
+    }
+  }
+  const Vector ceilings = (b.array() < 0).select(0, dual.upper);
+  const Vector floors = (b.array() > 0).select(0, dual.lower);
+  for (int steps = 0; steps < most_steps && free.size() > 2 && context.Check().ok(); ++steps) {
+    Matrix curvature = kernel(free, free);
+    curvature.diagonal() *= 1 + kRidge;
+    const absl::StatusOr<Cholesky> factor = Cholesky::Of(curvature);
+    if (!factor.ok()) {
+      return;
+    }
+    Vector slopes = dual.residuals(free) + shifts.rising(free).matrix();
+    slopes.array() -= slopes.mean();
+    // The coefficients' sum must not change.
+    const Vector level = factor->Solve(Vector::Ones(slopes.size()));
+    Vector way = factor->Solve(slopes);
+    way -= way.sum() / level.sum() * level;
+    way.array() -= way.mean();
+    const Vector change = kernel(Eigen::all, free) * way;
+    const double slope = slopes.dot(way);
+    if (std::isnan(slope) || slope <= 0) {
+      return;
+    }
+    const Vector ends = (way.array() > 0).select(ceilings(free), floors(free));
+    const ArrayXd room = (way.array() == 0).select(INFINITY, (ends - b(free)).cwiseQuotient(way));
+    Index first = 0;
+    const double longest = room.minCoeff(&first);
+    const double bend = way.dot(change(free));
+    const double step = bend * longest > slope ? slope / bend : longest;
+    b(free) = (b(free) + step * way).cwiseMin(ceilings(free)).cwiseMax(floors(free)).eval();
+    dual.residuals -= step * change;
+    if (step < longest) {
+      return;
+    }
+    b[free[first]] = ends[first];
+    free.erase(free.begin() + first);
+  }
+}
+
 class Solver {
  public:
   Solver(KernelCache& cache, const SmoOptions& options, const Context& context, Dual& dual)
@@ -113,6 +166,7 @@ class Solver {
       RETURN_IF_ERROR(context_.Step(progress_, gap));
       ChooseWorkingSet(extremes);
       RETURN_IF_ERROR(Improve(gap));
+      RETURN_IF_ERROR(ImproveFreeRows());
       if (options_.shrinking && round % kRoundsPerShrink == 0) {
         RETURN_IF_ERROR(Shrink());
       }
@@ -161,20 +215,59 @@ class Solver {
     }
   }
 
+  Matrix KernelAmong(std::span<const int32_t> chosen) {
+    const Index size = std::ssize(chosen);
+    Matrix kernel(size, size);
+    for (Index first = 0; first < size; first += kWorkingSet) {
+      const std::vector<const float*> rows =
+          cache_.Fetch(chosen.subspan(first, std::min(kWorkingSet, size - first)));
+      for (Index j = first; j < first + std::ssize(rows); ++j) {
+        for (Index i = j; i < size; ++i) {
+          kernel(i, j) = kernel(j, i) = rows[j - first][chosen[i]];
+        }
+      }
+    }
+    return kernel;
+  }
+
+  // Where more rows are free than a working set holds, the sets zigzag in their turn. Newton's
+  // steps in all those rows are taken once the pairs have had about as much time as they will need.
+  absl::Status ImproveFreeRows() {
+    constexpr int kMostSteps = 32;
+    constexpr int64_t kOperationsPerPair = 2000;
+    constexpr int64_t kPairsPerRow = 20;
+    const int64_t pairs = steps_ - steps_at_newton_;
+    if (pairs < kPairsPerRow * dual_.residuals.size()) {
+      return absl::OkStatus();
+    }
+    std::vector<int32_t> free;
+    for (int32_t i = 0; i < dual_.residuals.size(); ++i) {
+      if (shifts_.Free(i)) {
+        free.push_back(i);
+      }
+    }
+    const int64_t count = std::ssize(free);
+    if (count == 0 || count > kMostNewtonRows ||
+        pairs * kOperationsPerPair < count * count * count) {
+      return absl::OkStatus();
+    }
+    steps_at_newton_ = steps_;
+    Dual part = PartOf(dual_, free);
+    StepFreeRows(KernelAmong(free), kMostSteps, context_, part);
+    return Adopt(free, part.coefficients);
+  }
+
   absl::Status Improve(double gap) {
     // The rows outside are about to move, so it does not pay to go further.
     constexpr double kShareOfGap = 0.1;
     constexpr int64_t kMostSteps = 8 * kWorkingSet;
-    const std::vector<const float*> rows = cache_.Fetch(working_);
-    Matrix kernel(rows.size(), rows.size());
-    for (Index j = 0; j < kernel.cols(); ++j) {
-      for (Index i = j; i < kernel.rows(); ++i) {
-        kernel(i, j) = kernel(j, i) = rows[j][working_[i]];
-      }
-    }
+    const Matrix kernel = KernelAmong(working_);
     Dual part = PartOf(dual_, working_);
     const int64_t steps = StepPairs(kernel, std::max(options_.tolerance / 2, kShareOfGap * gap),
                                     std::min(kMostSteps, options_.max_steps - steps_), part);
+    if (steps == kMostSteps) {
+      StepFreeRows(kernel, kWorkingSet, context_, part);
+    }
     steps_ += std::max<int64_t>(steps, 1);
     return Adopt(working_, part.coefficients);
   }
@@ -241,6 +334,7 @@ class Solver {
   std::vector<int32_t> working_;
   std::vector<char> taken_;
   int64_t steps_ = 0;
+  int64_t steps_at_newton_ = 0;
   double progress_ = 0;
 };
 
@@ -258,6 +352,13 @@ double Dual::Bias() const {
     return (low + high) / 2;
   }
   return std::isfinite(low) ? low : std::isfinite(high) ? high : 0;
+}
+
+int64_t NewtonBytes(int64_t rows) {
+  // The kernel, the part of it that is still free, its factor, and the columns that move.
+  constexpr int64_t kMatrices = 4;
+  const int64_t size = std::min(rows, kMostNewtonRows);
+  return kMatrices * size * size * sizeof(double);
 }
 
 absl::StatusOr<SmoSummary> SolveDual(KernelCache& cache, const SmoOptions& options,

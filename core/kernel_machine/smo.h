@@ -5,6 +5,7 @@
 // Each round takes the rows that break the optimality conditions most, and works on them alone by
 // sequential minimal optimisation with second-order choices (Fan, Chen and Lin, 2005). So kernel
 // rows are made and added in parallel batches, and a step costs only the size of that working set.
+// Where pairs make slow progress, as with a high cost, Newton steps move all the free rows at once.
 #pragma once
 
 #include <cstdint>
@@ -38,6 +39,9 @@ struct SmoSummary {
   int64_t steps = 0;
   bool converged = false;
 };
+
+// The most memory that Newton's steps take in a problem of so many rows.
+int64_t NewtonBytes(int64_t rows);
 
 absl::StatusOr<SmoSummary> SolveDual(KernelCache& cache, const SmoOptions& options,
                                      const Context& context, Dual& dual);

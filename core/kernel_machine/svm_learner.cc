@@ -29,6 +29,12 @@ struct Problem {
   double unit = 1;
 };
 
+// Weights that are shares, and not counts, would leave the default cost too small to fit anything.
+double CostFactor(const TrainingData& data) {
+  const auto weights = Vector::Map(data.weights.data(), data.weights.size());
+  return weights.size() == 0 ? 1 : 1 / std::clamp(weights.mean(), 1e-300, 1.0);
+}
+
 Problem PairProblem(const Training& training, const v1::SvmOptions& options,
                     const std::vector<int32_t>& positive, const std::vector<int32_t>& negative) {
   Problem problem;
@@ -37,7 +43,7 @@ Problem PairProblem(const Training& training, const v1::SvmOptions& options,
   const Vector signs = Vector::NullaryExpr(problem.rows.size(), [&](Index i) {
     return labels[problem.rows[i]] == labels[positive[0]] ? 1.0 : -1.0;
   });
-  const Vector limits = (options.has_cost() ? options.cost() : 1) *
+  const Vector limits = (options.has_cost() ? options.cost() : CostFactor(training.data)) *
                         signs.cwiseProduct(training.weights(problem.rows));
   problem.dual = {limits.cwiseMin(0), limits.cwiseMax(0), 0, Vector::Zero(signs.size()), signs};
   return problem;
@@ -57,7 +63,8 @@ Problem RegressionProblem(const Training& training, const v1::SvmOptions& option
   problem.origin = spread.centre;
   problem.unit = spread.scale;
   const Vector limits =
-      (options.has_cost() ? options.cost() / spread.scale : kCost) * training.weights;
+      (options.has_cost() ? options.cost() / spread.scale : kCost * CostFactor(training.data)) *
+      training.weights;
   problem.dual = {-limits, limits,
                   options.has_epsilon() ? options.epsilon() / spread.scale : kEpsilon,
                   Vector::Zero(targets.size()), (targets.array() - spread.centre) / spread.scale};
@@ -166,7 +173,7 @@ class SvmLearner : public MachineLearner<v1::SvmOptions> {
     const int64_t lanes = std::clamp(CountDecisions(kLayout, data.classes()), 1, kMostLanes);
     const int64_t caches = std::min(KernelCache::Bytes(rows, shared.cache_bytes / lanes) * 5 / 3,
                                     shared.cache_bytes / lanes + 2 * KernelCache::Bytes(rows, 0));
-    const int64_t solver = rows * sizeof(double) * (2 * space.width() + 24);
+    const int64_t solver = rows * sizeof(double) * (2 * space.width() + 24) + NewtonBytes(rows);
     return TrainingBytes(data, space, std::max(data.classes() - 1, 1)) + lanes * (caches + solver);
   }
 

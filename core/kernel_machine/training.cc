@@ -7,6 +7,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/data/cell.h"
+#include "core/data/wild_values.h"
 
 namespace leadline::kernel_machine {
 namespace {
@@ -78,6 +79,28 @@ absl::Status CheckKernelSize(double largest, std::vector<std::string>& warnings)
         largest));
   }
   return absl::OkStatus();
+}
+
+// Deviations set the scales of the inputs, and a regression's cost and epsilon.
+void WarnOfWildValues(const TrainingData& data, std::vector<std::string>& warnings) {
+  constexpr size_t kMostWarnings = 3;
+  std::vector<const Column*> columns = data.features;
+  if (data.classes() == 0) {
+    columns.insert(columns.begin(), data.targets[0]);
+  }
+  std::erase_if(columns, [](const Column* one) { return one->is_text() || one->width() != 1; });
+  std::vector<std::optional<WildValues>> found(columns.size());
+  ParallelBlocks(columns.size(), ColumnsPerTask(data.table->rows()), [&](Index first, Index count) {
+    for (Index i = first; i < first + count; ++i) {
+      found[i] = WildValues::In(Vector::Map(columns[i]->numbers.data(), data.table->rows()));
+    }
+  });
+  for (size_t i = 0, given = 0; i < columns.size() && given < kMostWarnings; ++i) {
+    if (const std::optional<WildValues>& wild = found[i]) {
+      warnings.push_back(wild->Warning(columns[i]->name));
+      ++given;
+    }
+  }
 }
 
 Matrix MarginsAt(const Scorer& scorer, const Training& training, std::span<const int32_t> rows,
@@ -184,6 +207,7 @@ absl::StatusOr<Training> Training::Of(const TrainingData& data, const TrainingOp
   RETURN_IF_ERROR(context.Check());
   PackedPoints packed(space.kernel(), space.values(), points);
   RETURN_IF_ERROR(CheckKernelSize(packed.LargestValue(), warnings));
+  WarnOfWildValues(data, warnings);
   if (data.classes() == 1) {
     warnings.emplace_back("the target has only one class, which is always predicted");
   }

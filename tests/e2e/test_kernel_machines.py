@@ -166,6 +166,44 @@ def test_pixels_share_a_scale_as_columns_or_as_a_tensor(lab):
     )
 
 
+@pytest.mark.parametrize(
+    ("top", "levels"), [(1, [0, 0.001, 0.002]), (1, [0] * 19 + [0.001]), (100, [0, 1])]
+)
+def test_a_small_column_beside_bits_or_percentages_keeps_its_own_scale(lab, top, levels):
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(2, size=(200, 20)) * top, rng.choice(levels, 200)])
+    expected = pairwise.rbf_kernel(x / x.std(axis=0))
+    np.testing.assert_allclose(lab.gram(x).matrix, expected, atol=0.01)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_weights_that_sum_to_one_fit_as_well_as_none(lab, task):
+    x, y = blobs(200)
+    y = y if task == "classification" else x[:, 0]
+    shares = lab.fit("svm", x, y, task=task, weights=np.full(200, 1 / 200)).predict(x)
+    for name, expected in lab.fit("svm", x, y, task=task).predict(x).items():
+        np.testing.assert_allclose(shares[name], expected, atol=0.01)
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_a_wild_value_is_named_but_a_sparse_column_is_not(lab, column):
+    x = np.random.default_rng(0).normal(size=300)
+    table = {"x": x, "y": np.sin(x), "count": np.r_[200, 1, 1, np.zeros(297)]}
+    table[column][7] = -9999
+    with pytest.warns(leadline.LeadlineWarning, match=f'"{column}" is wild in 1 .* -9999'):
+        assert len(lab.fit("svm", table, target="y").report.warnings) == 1
+
+
+@pytest.mark.parametrize(
+    ("kernel", "rows", "inputs"), [("rbf()", 500, 2), ("linear()", 500, 2), ("rbf()", 1000, 4)]
+)
+def test_a_high_cost_on_noisy_rows_converges(lab, kernel, rows, inputs):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, inputs))
+    y = x[:, 0] + rng.normal(size=rows) > 0
+    assert classify(lab, "svm", x, y, kernel=kernel, cost=1e4).report.converged
+
+
 @pytest.mark.filterwarnings("ignore:.*columns are constant")
 def test_digits_are_read_with_default_options(lab):
     rows = pd.read_csv(public("images", "mnist_5k.csv.gz"), header=None).to_numpy(float)

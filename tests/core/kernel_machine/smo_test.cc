@@ -65,21 +65,23 @@ TEST(KernelCache, KeepsItsPrecisionManyLengthscalesFromTheCentre) {
 
 // The objective of the primal problem is never below that of the dual, and equals it at the
 // optimum.
-TEST(Smo, ClosesTheDualityGapWithAnyCacheAndShrinking) {
+TEST(Smo, ClosesTheDualityGapWithAnyCacheShrinkingAndCost) {
   constexpr Index kRows = 2500;
-  constexpr double kCost = 2;
   const Cloud cloud("rbf()", kRows);
   const Matrix gram = cloud.Gram();
   const PackedPoints packed(cloud.kernel, cloud.values, cloud.points);
   const Vector smooth = cloud.points.col(0).cwiseProduct(cloud.points.col(2)) +
                         cloud.points.col(3) + 0.2 * RandomMatrix(kRows, 1, 1);
   for (const bool classes : {true, false}) {
-    for (const auto& [shrinking, bytes] : {std::pair{false, 1 << 30}, {true, 1 << 30}, {true, 0}}) {
+    for (const auto& [shrinking, bytes, cost] : {std::tuple{false, 1 << 30, 2.0},
+                                                 {true, 1 << 30, 2},
+                                                 {true, 0, 2},
+                                                 {true, 1 << 30, 200}}) {
       const Vector y = classes ? smooth.array().sign() : smooth;
-      const Vector limit = Vector::Constant(kRows, kCost);
+      const Vector limit = Vector::Constant(kRows, cost);
       Dual dual{-limit, limit, 0.1, Vector::Zero(kRows), y};
       if (classes) {
-        dual = {(kCost * y).cwiseMin(0), (kCost * y).cwiseMax(0), 0, Vector::Zero(kRows), y};
+        dual = {(cost * y).cwiseMin(0), (cost * y).cwiseMax(0), 0, Vector::Zero(kRows), y};
       }
       KernelCache cache(packed, bytes);
       ASSERT_OK_AND_ASSIGN(const SmoSummary summary,
@@ -92,9 +94,11 @@ TEST(Smo, ClosesTheDualityGapWithAnyCacheAndShrinking) {
       const Eigen::ArrayXd errors = (y - fitted).array() - dual.Bias();
       const double loss =
           classes ? (y.array() * errors).max(0).sum() : (errors.abs() - dual.epsilon).max(0).sum();
-      const double primal = b.dot(fitted) / 2 + kCost * loss;
+      const double primal = b.dot(fitted) / 2 + cost * loss;
       const double bound = y.dot(b) - b.dot(fitted) / 2 - dual.epsilon * b.lpNorm<1>();
-      EXPECT_NEAR(primal / bound, 1, 1e-4) << classes << shrinking << bytes;
+      // The cost multiplies what the tolerance leaves of each error.
+      EXPECT_NEAR(primal / bound, 1, cost > 2 ? 1e-3 : 1e-4)
+          << classes << shrinking << bytes << cost;
     }
   }
 }
