@@ -248,6 +248,7 @@ class ChainLearner : public TypedLearner<Options, state::Markov> {
     if (!data.features.empty()) {
       Warnings warnings;
       ASSIGN_OR_RETURN(const Steps steps, plan.layout.Read(*data.table, warnings));
+      WarnOfUnrepeatedSymbols(plan.layout, steps, warnings);
       report.mutable_warnings()->Add(warnings.begin(), warnings.end());
       moves.push_back(MatrixColumn("counts", CountMoves(steps, options, plan, report)));
     }

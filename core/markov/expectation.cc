@@ -5,8 +5,8 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/markov/padded.h"
 #include "core/numeric/blas.h"
-#include "core/numeric/lanes.h"
 
 namespace leadline::markov {
 namespace {
@@ -27,34 +27,13 @@ constexpr Index kMostTasks = 32;
 constexpr Index kBlock = 256;
 constexpr Index kStepsPerCheck = 4096;
 
-FourDoubles Load(const double* from) { return LoadLanes<FourDoubles>(from); }
-double Sum(FourDoubles lanes) { return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]); }
-
-// Four entries, from `k`, of matrix * vector.
-inline FourDoubles Product(const double* matrix, const double* vector, Index size, Index k) {
-  FourDoubles sums[4];
-  for (Index lane = 0; lane < 4; ++lane) {
-    sums[lane] = vector[lane] * Load(matrix + lane * size + k);
-  }
-  for (Index i = 4; i < size; i += 4) {
-    for (Index lane = 0; lane < 4; ++lane) {
-      sums[lane] += vector[i + lane] * Load(matrix + (i + lane) * size + k);
-    }
-  }
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
 // Replaces each column of log densities by their ratios to its largest, which goes in `shifts`.
 void Exponentiate(MatrixView logs, double* shifts) {
   const Index size = logs.rows();
   const FourDoubles least = FourDoubles{} + kLeastLogRatio;
   for (Index t = 0; t < logs.cols(); ++t) {
     double* column = &logs(0, t);
-    FourDoubles tops = Load(column);
-    for (Index k = 4; k < size; k += 4) {
-      tops = Load(column + k) > tops ? Load(column + k) : tops;
-    }
-    const double top = std::max(std::max(tops[0], tops[1]), std::max(tops[2], tops[3]));
+    const double top = Largest(column, size);
     shifts[t] = top;
     for (Index k = 0; k < size; k += 4) {
       const FourDoubles ratios = Load(column + k) - top;
@@ -71,17 +50,14 @@ struct Prepared {
   Emissions emissions;
   Matrix means = PadRows(hmm.means);
   Vector initial = Vector::Zero(means.rows());
-  Matrix backward = Matrix::Zero(means.rows(), means.rows());
-  Matrix forward;
+  Matrix backward = PadMoves(hmm.chain.transitions.cwiseMax(kLeastChance));
+  Matrix forward = backward.transpose();
   // The result of Exponentiate for each symbol, which serves where it is a step's only reading.
   Matrix ratios = emissions.log_symbols();
   Vector shifts = Vector(ratios.cols());
 
   Prepared(const Hmm& model, Emissions densities) : hmm(model), emissions(std::move(densities)) {
-    const Index states = hmm.states();
-    initial.head(states) = hmm.chain.initial.cwiseMax(kLeastChance);
-    backward.topLeftCorner(states, states) = hmm.chain.transitions.cwiseMax(kLeastChance);
-    forward = backward.transpose();
+    initial.head(hmm.states()) = hmm.chain.initial.cwiseMax(kLeastChance);
     Exponentiate(ratios, shifts.data());
   }
 };
@@ -201,12 +177,12 @@ class Passes {
       FourDoubles sums = {};
       for (Index k = 0; k < size; k += 4) {
         const FourDoubles prior =
-            t == from ? Load(initial + k) : Product(matrix, alpha - size, size, k);
+            t == from ? Load(initial + k) : FourOfProduct(matrix, alpha - size, size, k);
         const FourDoubles joint = prior * Load(densities + k);
         StoreLanes(joint, alpha + k);
         sums += joint;
       }
-      sum = Sum(sums);
+      sum = SumOfLanes(sums);
       if (sum < kRescaleBelow) {
         const double factor = 1 / sum;
         for (Index k = 0; k < size; ++k) {
@@ -233,7 +209,7 @@ class Passes {
       for (Index k = 0; k < size; k += 4) {
         const Index at = t * size + k;
         const FourDoubles beta =
-            t == to - 1 ? last : Product(matrix, densities + (t + 1) * size, size, k);
+            t == to - 1 ? last : FourOfProduct(matrix, densities + (t + 1) * size, size, k);
         StoreLanes(beta * Load(densities + at), densities + at);
         StoreLanes(beta * Load(alphas + at), gammas + at);
       }
@@ -355,28 +331,6 @@ class Passes {
 };
 
 }  // namespace
-
-Tally Tally::ZeroFor(const Hmm& hmm) {
-  const Index size = Padded(hmm.states());
-  return {.visits = Vector::Zero(size),
-          .firsts = Vector::Zero(size),
-          .moves = Matrix::Zero(size, size),
-          .symbols = Matrix::Zero(size, hmm.symbols.cols() + 1),
-          .weights = Matrix::Zero(size, hmm.means.cols()),
-          .sums = Matrix::Zero(size, hmm.means.cols()),
-          .squares = Matrix::Zero(size, hmm.spreads.cols())};
-}
-
-void Tally::Add(const Tally& other) {
-  log_likelihood += other.log_likelihood;
-  visits += other.visits;
-  firsts += other.firsts;
-  moves += other.moves;
-  symbols += other.symbols;
-  weights += other.weights;
-  sums += other.sums;
-  squares += other.squares;
-}
 
 absl::StatusOr<Tally> Expectation::Under(const Hmm& hmm, const Context& context) {
   ASSIGN_OR_RETURN(Emissions emissions, Emissions::Of(hmm));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/base/status.h"
+#include "core/data/wild_values.h"
 #include "core/markov/expectation.h"
 #include "core/markov/hmm_model.h"
 #include "core/markov/hmm_search.h"
@@ -79,11 +80,29 @@ void WarnOfClocks(const Layout& layout, const Steps& steps, Warnings& warnings) 
   }
 }
 
+// Far readings may be a rare state of their own. They do harm only if they widen a common one.
+void WarnOfWildValues(const Layout& layout, const Steps& steps, const Hmm& hmm,
+                      Warnings& warnings) {
+  constexpr double kMostWidening = 3;
+  if (layout.width() != layout.gaussians().size()) {
+    return;
+  }
+  const Matrix deviations = hmm.Variances().cwiseSqrt();
+  for (int j = 0; j < layout.width(); ++j) {
+    const std::optional<WildValues> wild = WildValues::In(steps.numbers.col(j));
+    if (wild && deviations.col(j).maxCoeff() > kMostWidening * wild->usual_deviation) {
+      warnings.push_back(wild->Warning(layout.gaussians()[j].name()));
+      return;
+    }
+  }
+}
+
 absl::StatusOr<HmmFit> Learn(const Table& table, const HmmPlan& plan, const Options& options,
                              const Context& context, v1::Report& report) {
   Warnings warnings;
   ASSIGN_OR_RETURN(const Steps steps, plan.layout.Read(table, warnings));
   WarnOfClocks(plan.layout, steps, warnings);
+  WarnOfUnrepeatedSymbols(plan.layout, steps, warnings);
   const HmmSearch search(steps, plan, options);
   ASSIGN_OR_RETURN(HmmFit fit,
                    plan.states > 0
@@ -92,6 +111,7 @@ absl::StatusOr<HmmFit> Learn(const Table& table, const HmmPlan& plan, const Opti
   if (!plan.names_states()) {
     SortStates(fit);
   }
+  WarnOfWildValues(plan.layout, steps, fit.hmm, warnings);
   if (search.HasCollapsed(fit)) {
     warnings.emplace_back("a state has too few steps for its variances; ask for fewer states");
   } else if (fit.visits.minCoeff() < 0.5) {

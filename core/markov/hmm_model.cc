@@ -113,7 +113,7 @@ class HmmModel final : public SequenceModel {
         out.filtered.col(row) = now.chances;
       }
       if (out.smoothed.size() > 0) {
-        out.smoothed.col(row) = now.kept;
+        out.smoothed.col(row) = now.kept();
       }
       return out.forecasts() ? ForecastFrom(now.chances, row, context, out) : absl::OkStatus();
     };

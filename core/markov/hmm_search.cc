@@ -47,6 +47,7 @@ HmmSearch::HmmSearch(const Steps& steps, const HmmPlan& plan, const v1::HmmOptio
     : steps_(steps),
       plan_(plan),
       starts_(plan.places_states() ? 1 : options.restarts() + 1),
+      resolution_(steps),
       training_{.offsets = plan.layout.offsets(),
                 .centres = Vector(steps.numbers.cols()),
                 .variances = Vector(steps.numbers.cols()),
@@ -164,9 +165,7 @@ absl::StatusOr<HmmFit> HmmSearch::Fit(Index states, const Context& context) cons
     ASSIGN_OR_RETURN(Hmm start, Start(states, index, quiet));
     return RunBaumWelch(contest, std::move(start), rough, quiet);
   };
-  const auto rank = [&](const HmmFit& fit) {
-    return std::pair(!HasCollapsed(fit), fit.log_likelihood);
-  };
+  const auto rank = [&](const HmmFit& fit) { return std::pair(!HasCollapsed(fit), Merit(fit)); };
   const Index at_once = contest.count() > kMostContestSteps ? 1 : kStartsAtOnce;
   std::optional<HmmFit> best;
   for (Index first = 0; first < starts_; first += at_once) {
@@ -191,6 +190,10 @@ absl::StatusOr<HmmFit> HmmSearch::Fit(Index states, const Context& context) cons
   return RunBaumWelch(steps_, std::move(best->hmm), training_, context);
 }
 
+double HmmSearch::Merit(const HmmFit& fit) const {
+  return fit.log_likelihood - resolution_.Excess(fit.hmm, fit.visits);
+}
+
 double HmmSearch::Bic(const HmmFit& fit) const {
   const Hmm& hmm = fit.hmm;
   const double states = hmm.states();
@@ -201,7 +204,7 @@ double HmmSearch::Bic(const HmmFit& fit) const {
   const double ruled_out = (plan_.given.chain.transitions.array() == 0).count() +
                            (plan_.given.chain.initial.array() == 0).count();
   const double parameters = states * each + (states + 1) * (states - 1) - ruled_out;
-  return parameters * std::log(steps_.count()) - 2 * fit.log_likelihood;
+  return parameters * std::log(steps_.count()) - 2 * Merit(fit);
 }
 
 bool HmmSearch::HasCollapsed(const HmmFit& fit) const {

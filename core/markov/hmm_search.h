@@ -5,6 +5,7 @@
 
 #include "core/markov/baum_welch.h"
 #include "core/markov/hmm_plan.h"
+#include "core/markov/resolution.h"
 
 namespace leadline::markov {
 
@@ -25,12 +26,15 @@ class HmmSearch {
   [[nodiscard]] bool HasCollapsed(const HmmFit& fit) const;
 
  private:
+  // The log-likelihood, less what comes only of rounded readings.
+  [[nodiscard]] double Merit(const HmmFit& fit) const;
   [[nodiscard]] absl::StatusOr<Hmm> Start(Index states, int index, const Context& context) const;
   absl::Status PlaceGaussians(int index, const Context& context, Hmm& hmm) const;
 
   const Steps& steps_;
   const HmmPlan& plan_;
   const int starts_;
+  const Resolution resolution_;
   Training training_;
   // How often each symbol occurs, plus one.
   Vector frequencies_;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/status.h"
-#include "core/numeric/lanes.h"
+#include "core/markov/padded.h"
 
 namespace leadline::markov {
 namespace {
@@ -91,6 +91,8 @@ class Trellis {
 
 Inference::Inference(Chain chain, Emissions emissions)
     : chain_(std::move(chain)),
+      backward_(PadMoves(chain_.transitions)),
+      forward_(backward_.transpose()),
       emissions_(std::move(emissions)),
       log_initial_(Logarithms(chain_.initial)),
       log_transitions_(Logarithms(chain_.transitions)),
@@ -126,24 +128,29 @@ double Inference::LogArrival(const Vector& logs, Index state) const {
   return top + std::log(sum);
 }
 
-void Inference::AdvanceChances(const Eigen::Ref<const Vector>& densities, Vector& prior,
+void Inference::AdvanceChances(const double* densities, Vector& chances, Vector& joint,
                                Filtered& now) const {
-  prior.noalias() = chain_.transitions.transpose() * now.chances;
-  const double shift = densities.maxCoeff();
-  if (std::isinf(shift)) {
-    now.chances = prior;
-  } else {
-    Exponentials(densities, shift, now.chances);
-    now.chances.array() *= prior.array();
+  const Index size = forward_.rows();
+  const double shift = Largest(densities, size);
+  FourDoubles sums = {};
+  for (Index k = 0; k < size; k += 4) {
+    const FourDoubles prior = FourOfProduct(forward_.data(), chances.data(), size, k);
+    const FourDoubles both =
+        std::isinf(shift) ? prior : prior * Exp<double>(Load(densities + k) - shift);
+    StoreLanes(both, &joint[k]);
+    sums += both;
   }
-  const double sum = now.chances.sum();
-  now.chances *= 1 / sum;
+  const double sum = SumOfLanes(sums);
+  for (Index k = 0; k < size; k += 4) {
+    StoreLanes(Load(&joint[k]) * (1 / sum), &chances[k]);
+  }
+  now.chances = chances.head(chain_.states());
   now.log_density = shift + std::log(sum);
 }
 
 void Inference::AdvanceLogs(const Eigen::Ref<const Vector>& densities, bool starts, Vector& prior,
                             Filtered& now) const {
-  Vector& logs = now.kept;
+  Vector& logs = now.logs;
   if (starts) {
     prior = log_initial_;
   } else {
@@ -171,19 +178,34 @@ void Inference::AdvanceLogs(const Eigen::Ref<const Vector>& densities, bool star
 absl::Status Inference::Filter(const Steps& steps, Index first, Index last, const Context& context,
                                absl::FunctionRef<absl::Status(const Filtered&)> visit) const {
   const Index states = chain_.states();
-  Filtered now = {.chances = Vector(states), .kept = Vector(states)};
+  Filtered now = {.chances = Vector(states), .logs = Vector(states), .in_logs = !mixes_};
   Vector prior(states);
+  Vector padded = Vector::Zero(Padded(states));
+  Vector joint = padded;
   return Walk(steps, first, last, context, [&](Index step, bool starts, const auto& densities) {
     if (mixes_ && !starts) {
-      AdvanceChances(densities, prior, now);
+      AdvanceChances(densities.data(), padded, joint, now);
     } else {
       AdvanceLogs(densities, starts, prior, now);
-    }
-    if (mixes_) {
-      now.kept = now.chances;
+      padded.head(states) = now.chances;
     }
     now.step = step;
     return visit(now);
+  });
+}
+
+void Inference::HandBack(const double* next, Matrix& scratch, double* chances) const {
+  const Index size = forward_.rows();
+  double* filtered = &scratch(0, 0);
+  double* ratios = &scratch(0, 1);
+  ForLanes<double>(chain_.states(),
+                   [&](Index k, auto lanes) { StoreLanes(lanes.Load(chances + k), filtered + k); });
+  ForLanes<double>(chain_.states(), [&](Index k, auto lanes) {
+    const FourDoubles arrivals = FourOfProduct(forward_.data(), filtered, size, k);
+    StoreLanes(lanes.Keep(lanes.Load(next + k) / arrivals), ratios + k);
+  });
+  ForLanes<double>(chain_.states(), [&](Index k, auto lanes) {
+    lanes.Store(Load(filtered + k) * FourOfProduct(backward_.data(), ratios, size, k), chances + k);
   });
 }
 
@@ -194,17 +216,20 @@ absl::Status Inference::Smooth(const Steps& steps, Index first, Index last, cons
   Vector filtered(states);
   Vector arrivals(states);
   Vector ratios(states);
+  Matrix scratch(Padded(states), 2);
   for (Index sequence = first; sequence < last; ++sequence) {
     const Index end = steps.starts[sequence + 1];
     for (Index t = end - 1; t >= steps.starts[sequence]; --t) {
       RETURN_IF_ERROR(t % kBlock == 0 ? context.Check() : absl::OkStatus());
       auto smoothed = chances.col(steps.row(t));
       if (mixes_) {
-        filtered = smoothed;
-      } else {
-        kept = smoothed;
-        Exponentials(kept, 0, filtered);
+        if (t < end - 1) {
+          HandBack(&chances(0, steps.row(t + 1)), scratch, smoothed.data());
+        }
+        continue;
       }
+      kept = smoothed;
+      Exponentials(kept, 0, filtered);
       if (t == end - 1) {
         smoothed = filtered;
         continue;
@@ -215,7 +240,7 @@ absl::Status Inference::Smooth(const Steps& steps, Index first, Index last, cons
       ratios = (arrivals.array() > kTiny).select(next.array() / arrivals.array(), 0);
       smoothed.noalias() = chain_.transitions * ratios;
       smoothed.array() *= filtered.array();
-      for (Index k = 0; k < states && !mixes_; ++k) {
+      for (Index k = 0; k < states; ++k) {
         if (arrivals[k] <= kTiny && next[k] > 0) {
           ratios = kept + log_transitions_.col(k);
           Exponentials(ratios, ratios.maxCoeff(), ratios);

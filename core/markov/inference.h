@@ -21,8 +21,12 @@ class Inference {
     double log_density = 0;
     // Of each state.
     Vector chances;
-    // What Smooth needs of this step: the chances again or, if they could underflow, their logs.
-    Vector kept;
+    // Their logs, which are kept up only if the chances could underflow.
+    Vector logs;
+    bool in_logs = false;
+
+    // What Smooth needs of this step.
+    [[nodiscard]] const Vector& kept() const { return in_logs ? logs : chances; }
   };
   absl::Status Filter(const Steps& steps, Index first, Index last, const Context& context,
                       absl::FunctionRef<absl::Status(const Filtered&)> visit) const;
@@ -45,13 +49,19 @@ class Inference {
   // The log of the chance of a state at the next step, where that chance is too small to hold.
   [[nodiscard]] double LogArrival(const Vector& logs, Index state) const;
 
-  // A step of the filter. The first is quicker, but needs every move to have a fair chance.
-  void AdvanceChances(const Eigen::Ref<const Vector>& densities, Vector& prior,
-                      Filtered& now) const;
+  // A step of the filter. The first is quicker, but needs every move to have a fair chance. Its
+  // log densities, the chances that it updates and its scratch space are all padded.
+  void AdvanceChances(const double* densities, Vector& chances, Vector& joint, Filtered& now) const;
   void AdvanceLogs(const Eigen::Ref<const Vector>& densities, bool starts, Vector& prior,
                    Filtered& now) const;
 
+  // A step of the smoother, with the same need. `scratch` has two padded columns.
+  void HandBack(const double* next, Matrix& scratch, double* chances) const;
+
   Chain chain_;
+  // The transitions and their transpose, padded.
+  Matrix backward_;
+  Matrix forward_;
   Emissions emissions_;
   Vector log_initial_;
   Matrix log_transitions_;

@@ -70,19 +70,30 @@ absl::Status SortByTime(const Column& time, Steps& steps, Warnings& warnings) {
     std::iota(steps.rows.begin(), steps.rows.end(), 0);
   }
   const auto moment = [&](int64_t row) { return time.numbers[row]; };
-  bool ties = false;
+  double shortest = INFINITY;
+  double longest = 0;
   for (Index s = 0; s < steps.sequences(); ++s) {
     const std::span rows(&steps.rows[steps.starts[s]], steps.starts[s + 1] - steps.starts[s]);
     if (!std::ranges::is_sorted(rows, {}, moment)) {
       std::ranges::stable_sort(rows, {}, moment);
     }
-    ties = ties || std::ranges::adjacent_find(rows, {}, moment) != rows.end();
+    for (size_t i = 1; i < rows.size(); ++i) {
+      shortest = std::min(shortest, moment(rows[i]) - moment(rows[i - 1]));
+      longest = std::max(longest, moment(rows[i]) - moment(rows[i - 1]));
+    }
   }
-  if (ties) {
+  // Months differ by less, and working days by a long weekend's factor.
+  constexpr double kMostUneven = 5;
+  if (shortest == 0) {
     warnings.push_back(absl::StrFormat(
         "column %s has the same time twice in one sequence; if the rows are of several, name their "
         "column in the option sequence",
         Quoted(time.name)));
+  } else if (longest > kMostUneven * shortest) {
+    warnings.push_back(absl::StrFormat(
+        "column %s has intervals that differ by a factor of %.3g, but each counts as one step; if "
+        "steps were missed, add rows with gaps, or start a new sequence",
+        Quoted(time.name), longest / shortest));
   }
   return absl::OkStatus();
 }
@@ -301,6 +312,23 @@ state::SequenceLayout StartLayout(const Table& table, const std::string& sequenc
     layout.mutable_time()->set_type(column == nullptr ? v1::COLUMN_TYPE_NUMBER : column->type);
   }
   return layout;
+}
+
+void WarnOfUnrepeatedSymbols(const Layout& layout, const Steps& steps, Warnings& warnings) {
+  // Less than this is more likely a small example than a mistake.
+  constexpr size_t kFewestCharacters = 40;
+  for (const v1::ModelSchema& alphabet : layout.alphabets()) {
+    size_t characters = 0;
+    for (const std::string& symbol : alphabet.classes()) {
+      characters += symbol.size();
+    }
+    if (2 * alphabet.classes_size() > steps.count() && characters >= kFewestCharacters) {
+      warnings.push_back(absl::StrFormat(
+          "column %s has %d different values in %d rows, so little can be learned from it; if each "
+          "is a whole sequence, give each step a row, and if they are measurements, group them",
+          Quoted(alphabet.targets(0)), alphabet.classes_size(), steps.count()));
+    }
+  }
 }
 
 absl::StatusOr<v1::ColumnSchema> SymbolsIn(const Column& column) {

@@ -86,6 +86,9 @@ std::vector<const Column*> ReadingsIn(const TrainingData& data, const std::strin
 state::SequenceLayout StartLayout(const Table& table, const std::string& sequence,
                                   const std::string& time);
 
+// For a fit to texts that are whole sequences, or to measurements taken as states.
+void WarnOfUnrepeatedSymbols(const Layout& layout, const Steps& steps, Warnings& warnings);
+
 // A categorical reading with the column's values, sorted.
 absl::StatusOr<v1::ColumnSchema> SymbolsIn(const Column& column);
 // One with the symbols `given`, or else `count` of them numbered from 0.

@@ -113,6 +113,24 @@ def test_bic_finds_the_states_despite_gaps_and_units(lab, levels, offset, unit):
     assert_allclose(tables["transitions"]["to"], STICKY, atol=0.03)
 
 
+@pytest.mark.parametrize(("noise", "means"), [(0.7, [0, 4]), (1, [0, 3, 7]), (0, [0, 1, 2])])
+def test_coarsely_rounded_readings_do_not_get_a_state_for_each_value(lab, noise, means):
+    rng = np.random.default_rng(0)
+    trace = 0.1 * np.round(rng.normal(np.repeat(rng.choice(means, 100), 40), noise))
+    found = lab.fit("hmm", trace).report.tables["means"]["x0"]
+    assert_allclose(found, 0.1 * np.array(means), atol=0.01)
+
+
+def test_a_wild_reading_is_named_unless_it_is_a_state_of_its_own(lab):
+    rng = np.random.default_rng(0)
+    trace = rng.normal(np.repeat(rng.choice([0, 6], 40), 50))
+    trace[100] = -9999
+    with pytest.warns(leadline.LeadlineWarning, match="wild in 1 .* -9999"):
+        lab.fit("hmm", trace)
+    trace[100:120] = rng.normal(1000, 1, 20)
+    assert not lab.fit("hmm", trace).report.warnings
+
+
 def test_states_that_differ_only_in_spread_or_correlation_are_found(lab):
     shapes = np.array([[[1, 0.9], [0.9, 1]], [[1, -0.9], [-0.9, 1]]]) * np.outer(*[[1e6, 1e-6]] * 2)
     given = {"transitions": SWITCHES, "means": np.zeros((2, 2)), "covariance": "full"}

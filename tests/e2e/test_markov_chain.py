@@ -93,6 +93,17 @@ def test_rows_may_be_in_any_order_given_a_time(lab):
     assert_allclose(shuffled.predict(table)["log_density"], expected[table.index])
 
 
+def test_uneven_times_are_reported(lab):
+    with pytest.warns(leadline.LeadlineWarning, match="differ by a factor of 97"):
+        lab.fit("markov_chain", {"t": [1, 2, 3, 100, 101], "s": list("abaab")}, time="t")
+
+
+@pytest.mark.parametrize("algorithm", ["markov_chain", "hmm"])
+def test_texts_that_are_whole_sequences_are_noticed(lab, algorithm):
+    with pytest.warns(leadline.LeadlineWarning, match="give each step a row"):
+        lab.fit(algorithm, ["ACGT" * 6, "AACC" * 6], smoothing=1)
+
+
 def test_a_state_that_is_never_left_is_reported(lab):
     with pytest.warns(match='nothing follows "done"'):
         lab.fit("markov_chain", ["a", "a", "done"])

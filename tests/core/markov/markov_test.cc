@@ -52,7 +52,7 @@ Tally PlainTally(const Hmm& hmm, const Steps& steps) {
   EXPECT_OK(inference.Filter(steps, 0, steps.sequences(), {}, [&](const Inference::Filtered& now) {
     tally.log_likelihood += now.log_density;
     filtered.col(now.step) = now.chances;
-    smoothed.col(now.step) = now.kept;
+    smoothed.col(now.step) = now.kept();
     return absl::OkStatus();
   }));
   EXPECT_OK(inference.Smooth(steps, 0, steps.sequences(), {}, smoothed));
