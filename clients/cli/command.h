@@ -35,6 +35,9 @@ class Command {
   // A flag that may be repeated, or all the remaining positional arguments.
   const std::vector<std::string>& List(const std::string& name, const std::string& help);
 
+  // A flag that may be followed by true or false, and alone is "true". Empty if it is not given.
+  const std::vector<std::string>& Truth(const std::string& name, const std::string& help);
+
   // Runs unless a command under this one was given. Without an action, one of those is required.
   void Run(Action action);
 

@@ -120,6 +120,13 @@ const std::vector<std::string>& Command::List(const std::string& name, const std
   return values;
 }
 
+const std::vector<std::string>& Command::Truth(const std::string& name, const std::string& help) {
+  const auto kept = std::make_shared<std::vector<std::string>>();
+  const auto keep = [kept](const std::string& given) { *kept = {given.empty() ? "true" : given}; };
+  app_->add_option_function<std::string>(name, keep, help)->expected(0, 1)->type_name("true|false");
+  return *kept;
+}
+
 void Command::Run(Action action) {
   app_->callback([app = app_, action = std::move(action)] {
     if (!app->get_subcommands().empty()) {

@@ -39,7 +39,10 @@ absl::Status SetOption(const FieldDescriptor& option, const std::vector<std::str
 
 OptionFlags::OptionFlags(Command& command, const google::protobuf::Descriptor& options) {
   for (const FieldDescriptor* option : DeclaredOptions(options)) {
-    flags_.emplace_back(option, &command.List(FlagName(*option), FlagHelp(*option)));
+    const std::string name = FlagName(*option);
+    const std::string help = FlagHelp(*option);
+    const bool truth = option->type() == FieldDescriptor::TYPE_BOOL;
+    flags_.emplace_back(option, truth ? &command.Truth(name, help) : &command.List(name, help));
   }
 }
 

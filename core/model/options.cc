@@ -139,7 +139,9 @@ absl::Status ParseEntry(const std::string& text, Message& entry) {
     for (int i = 1; i < fields.field_count(); ++i) {
       absl::StrAppend(&form, i == 1 ? "=" : ",", fields.field(i)->name());
     }
-    return InvalidArgument("%s is not of the form %s", Quoted(text), form);
+    return InvalidArgument(
+        "%s is not of the form %s%s", Quoted(text), form,
+        sides.second.find('=') == std::string::npos ? "" : "; put ; between entries");
   }
   entry.GetReflection()->SetString(&entry, fields.field(0),
                                    std::string(absl::StripAsciiWhitespace(sides.first)));

@@ -192,6 +192,26 @@ def test_every_option_of_every_algorithm_is_a_flag(sh, lab):
         assert all(f"--{option.replace('_', '-')} " in usage for option in algorithm.options)
 
 
+@pytest.mark.parametrize(
+    ("flags", "value"),
+    [
+        ("--standardize --name NAME", True),
+        ("--name NAME --standardize", True),
+        ("--standardize true --name NAME", True),
+        ("--standardize false --name NAME", False),
+        ("--standardize=false --name NAME", False),
+    ],
+)
+def test_a_true_or_false_option_may_stand_alone(sh, lab, name, runs, flags, value):
+    sh(f"fit pca runs.csv {flags}")
+    assert lab.model(name).options["standardize"] is value
+
+
+def test_entries_joined_by_commas_are_explained(sh, runs):
+    refusal = sh("fit svm runs.csv --target y --class-weights a=2,b=3", code=2)
+    assert "put ; between entries" in refusal.stderr
+
+
 def test_datasets_jobs_and_models(sh, lab, name, runs):
     assert "21 rows" in sh("datasets upload runs.csv --name NAME").stdout
     assert name in sh("datasets").stdout
