@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/base/parallel.h"
-#include "core/numeric/lanes.h"
+#include "core/numeric/panel.h"
 
 namespace leadline::kernel_machine {
 namespace {
@@ -14,6 +14,7 @@ using Kind = PlainKernel::Kind;
 using PanelValues = Eigen::Array<float, PackedPoints::kPanel, 1>;
 
 constexpr Index kPanel = PackedPoints::kPanel;
+static_assert(kPanel == kPanelPoints);
 constexpr Index kPointsPerTask = 16 * kPanel;
 // Four points against a panel make eight sums, which keep both of a core's multipliers busy.
 constexpr size_t kTogether = 4;
@@ -23,22 +24,8 @@ constexpr size_t kTogether = 4;
 template <bool Distance, int Count>
 void Measure(const float* const* points, const float* panel, Index numbers,
              std::span<const float> weights, float* const* out, Index at) {
-  EightFloats sums[Count][2] = {};
-  for (Index k = 0; k < numbers; ++k, panel += kPanel) {
-#pragma GCC unroll 4
-    for (int p = 0; p < Count; ++p) {
-#pragma GCC unroll 2
-      for (int half = 0; half < 2; ++half) {
-        const auto own = LoadLanes<EightFloats>(panel + 8 * half);
-        if constexpr (Distance) {
-          const EightFloats difference = own - points[p][k];
-          sums[p][half] += difference * difference;
-        } else {
-          sums[p][half] += own * points[p][k];
-        }
-      }
-    }
-  }
+  PanelSums<Count> sums = CompareWithPanel<Distance, Count>(points, panel, numbers);
+  panel += numbers * kPanel;
   for (size_t k = 0; k < weights.size(); ++k, panel += kPanel) {
     const EightFloats if_same = EightFloats{} + (Distance ? 0 : weights[k]);
     const EightFloats if_not = EightFloats{} + (Distance ? weights[k] : 0);
@@ -47,14 +34,14 @@ void Measure(const float* const* points, const float* panel, Index numbers,
 #pragma GCC unroll 2
       for (int half = 0; half < 2; ++half) {
         const auto own = LoadLanes<EightFloats>(panel + 8 * half);
-        sums[p][half] += own == points[p][numbers + k] ? if_same : if_not;
+        sums.of[p][half] += own == points[p][numbers + k] ? if_same : if_not;
       }
     }
   }
 #pragma GCC unroll 4
   for (int p = 0; p < Count; ++p) {
-    StoreLanes(sums[p][0], out[p] + at);
-    StoreLanes(sums[p][1], out[p] + at + 8);
+    StoreLanes(sums.of[p][0], out[p] + at);
+    StoreLanes(sums.of[p][1], out[p] + at + 8);
   }
 }
 

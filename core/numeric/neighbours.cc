@@ -9,37 +9,16 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
-#include "core/numeric/lanes.h"
+#include "core/numeric/panel.h"
 
 namespace leadline {
 namespace {
 
-// A tile of points is compared with a group of queries at a time, with all the sums in registers.
-constexpr int kVectors = 2;
-constexpr Index kTile = 8 * kVectors;
+// A tile of points is compared with a group of queries at a time.
+constexpr Index kTile = kPanelPoints;
 constexpr int kGroup = 4;
 
 using Group = std::array<const float*, kGroup>;
-
-struct Distances {
-  EightFloats of[kGroup][kVectors];
-};
-
-[[gnu::always_inline]] inline Distances Compare(const float* tile, const Group& queries,
-                                                Index width) {
-  Distances sums = {};
-  for (Index k = 0; k < width; ++k, tile += kTile) {
-#pragma GCC unroll 4
-    for (int q = 0; q < kGroup; ++q) {
-#pragma GCC unroll 2
-      for (int v = 0; v < kVectors; ++v) {
-        const EightFloats gap = LoadLanes<EightFloats>(tile + 8 * v) - queries[q][k];
-        sums.of[q][v] += gap * gap;
-      }
-    }
-  }
-  return sums;
-}
 
 // A bit for each lane that is at most `limit`.
 uint32_t LanesWithin(EightFloats values, float limit) {
@@ -162,7 +141,8 @@ Eigen::MatrixXf NeighbourIndex::Measure(const FloatPointsView& queries) const {
     }
     for (Index tile = 0; tile < tiles_.cols(); ++tile) {
       float distances[kGroup][kTile];
-      StoreLanes(Compare(&tiles_(0, tile), group, queries.rows()), distances);
+      StoreLanes(CompareWithPanel<true, kGroup>(group.data(), &tiles_(0, tile), queries.rows()),
+                 distances);
       const int32_t* points = &points_[kTile * tile];
       for (Index q = 0; q < members; ++q) {
         for (Index i = 0; i < kTile && points[i] >= 0; ++i) {
@@ -220,11 +200,12 @@ void NeighbourIndex::Search(const FloatPoints& queries, const Visit& visit,
         group[q] = &queries(0, visit.queries[first + std::min(q, members - 1)]);
       }
       for (Index tile = begin; tile < std::min(begin + run, end); ++tile) {
-        const Distances distances = Compare(&tiles_(0, tile), group, queries.rows());
+        const auto distances =
+            CompareWithPanel<true, kGroup>(group.data(), &tiles_(0, tile), queries.rows());
 #pragma GCC unroll 4
         for (Index q = 0; q < kGroup; ++q) {
 #pragma GCC unroll 2
-          for (int v = 0; v < kVectors; ++v) {
+          for (int v = 0; v < kPanelVectors; ++v) {
             if (q < members) {
               lists[visit.queries[first + q]].Offer(distances.of[q][v],
                                                     &points_[kTile * tile + 8 * v]);
