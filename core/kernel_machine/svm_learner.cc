@@ -10,6 +10,7 @@
 #include "core/kernel_machine/learners.h"
 #include "core/kernel_machine/smo.h"
 #include "core/kernel_machine/training.h"
+#include "core/model/schema.h"
 
 namespace leadline::kernel_machine {
 namespace {
@@ -153,6 +154,21 @@ absl::StatusOr<SmoSummary> SolveAll(const Training& training, const v1::SvmOptio
   return total;
 }
 
+absl::StatusOr<int64_t> MostRowsOfProblem(const TrainingData& data) {
+  if (data.classes() <= 2) {
+    return data.table->rows();
+  }
+  ASSIGN_OR_RETURN(const v1::ModelSchema schema, SchemaOf({}, data.target));
+  // The last place is for gaps.
+  std::vector<int64_t> counts(data.classes() + 1);
+  for (const int32_t label : LabelsOf(*data.targets[0], schema)) {
+    ++counts[label];
+  }
+  counts.pop_back();
+  std::ranges::sort(counts, std::greater());
+  return counts[0] + counts[1];
+}
+
 class SvmLearner : public MachineLearner<v1::SvmOptions> {
   [[nodiscard]] absl::StatusOr<int64_t> Admit(const TrainingData& data,
                                               const v1::SvmOptions& options) const override {
@@ -173,7 +189,8 @@ class SvmLearner : public MachineLearner<v1::SvmOptions> {
     const int64_t lanes = std::clamp(CountDecisions(kLayout, data.classes()), 1, kMostLanes);
     const int64_t caches = std::min(KernelCache::Bytes(rows, shared.cache_bytes / lanes) * 5 / 3,
                                     shared.cache_bytes / lanes + 2 * KernelCache::Bytes(rows, 0));
-    const int64_t solver = rows * sizeof(double) * (2 * space.width() + 24) + NewtonBytes(rows);
+    ASSIGN_OR_RETURN(const int64_t largest, MostRowsOfProblem(data));
+    const int64_t solver = rows * sizeof(double) * (2 * space.width() + 24) + NewtonBytes(largest);
     return TrainingBytes(data, space, std::max(data.classes() - 1, 1)) + lanes * (caches + solver);
   }
 
