@@ -159,10 +159,10 @@ absl::StatusOr<int64_t> MostRowsOfProblem(const TrainingData& data) {
     return data.table->rows();
   }
   ASSIGN_OR_RETURN(const v1::ModelSchema schema, SchemaOf({}, data.target));
-  // The last place is for gaps.
+  // The last place is for gaps, and for any class that only rows of weight 0 have.
   std::vector<int64_t> counts(data.classes() + 1);
   for (const int32_t label : LabelsOf(*data.targets[0], schema)) {
-    ++counts[label];
+    ++counts[std::min(label, data.classes())];
   }
   counts.pop_back();
   std::ranges::sort(counts, std::greater());
