@@ -10,6 +10,7 @@
 #include "core/network/augmentation.h"
 #include "core/network/backbone.h"
 #include "core/network/course.h"
+#include "core/network/hourglass.h"
 #include "core/neural/learners.h"
 #include "core/neural/state.pb.h"
 #include "leadline/v1/neural.pb.h"
@@ -17,46 +18,12 @@
 namespace leadline {
 namespace {
 
+using network::Hourglass;
 using network::Tape;
 using network::Tensor;
 
 constexpr const char* kReconstruction = "reconstruction";
 constexpr const char* kAnomaly = "anomaly";
-
-struct Hourglass {
-  autodiff::Parameters parameters;
-  autodiff::DenseStack narrowing{};
-  autodiff::DenseLayer coder{};
-  autodiff::DenseStack widening{};
-  autodiff::DenseLayer rebuilder{};
-  network::Footprint footprint{};
-
-  static absl::StatusOr<Hourglass> Of(const state::Autoencoder& state, Index width,
-                                      autodiff::Start start = {}) {
-    v1::DenseOptions dense = state.dense();
-    RETURN_IF_ERROR(network::ResolveDense(dense, {}));
-    if (state.components() < 1) {
-      return absl::DataLossError("its code has no length");
-    }
-    const autodiff::Activation activation = autodiff::ActivationNamed(dense.activation());
-    const std::vector<int32_t> mirrored(dense.hidden().rbegin(), dense.hidden().rend());
-    Hourglass net = {autodiff::Parameters(start)};
-    net.narrowing = {net.parameters, width, network::WidthsOf(dense), activation};
-    net.coder = {net.parameters, net.narrowing.outputs, state.components()};
-    net.widening = {net.parameters, state.components(), mirrored, activation};
-    net.rebuilder = {net.parameters, net.widening.outputs, width};
-    ASSIGN_OR_RETURN(net.footprint,
-                     network::Footprint::Of(net.parameters.size(), 1, [&](Tape& tape) {
-                       net.Decode(tape, net.Encode(tape, tape.Borrowed(nullptr, 1, width)));
-                     }));
-    return net;
-  }
-
-  Tensor Encode(Tape& tape, const Tensor& rows) const { return coder(tape, narrowing(tape, rows)); }
-  Tensor Decode(Tape& tape, const Tensor& codes) const {
-    return rebuilder(tape, widening(tape, codes));
-  }
-};
 
 int64_t BytesOf(const state::Autoencoder& state) {
   return state.ByteSizeLong() + network::Inputs::Bytes(state.inputs());
@@ -69,7 +36,8 @@ class AutoencoderModel final : public Model {
     if (state.inputs().has_sequence()) {
       return absl::DataLossError("its description of the inputs is damaged");
     }
-    ASSIGN_OR_RETURN(Hourglass net, Hourglass::Of(state, inputs.layout().row.width()));
+    ASSIGN_OR_RETURN(Hourglass net, Hourglass::Of(state.dense(), {inputs.layout().row.width(),
+                                                                  state.components()}));
     RETURN_IF_ERROR(net.footprint.Check(state.members()));
     return std::make_shared<AutoencoderModel>(std::move(state), std::move(inputs), std::move(net));
   }
@@ -164,23 +132,15 @@ struct Plan {
       state.ParseFromString(data.start->Save());
       ASSIGN_OR_RETURN(const network::Inputs inputs, network::Inputs::Load(state.inputs()));
       layout = inputs.layout();
-      RETURN_IF_ERROR(network::CheckSameLayers(LayersOf(state.dense()), LayersOf(options.dense())));
-      if (options.has_components() && options.components() != state.components()) {
-        return InvalidArgument("option components: start_from has %d; leave it out",
-                               state.components());
-      }
+      RETURN_IF_ERROR(network::CheckSameHourglass(state.dense(), state.components(),
+                                                  options.dense(), options.components()));
     }
-    ASSIGN_OR_RETURN(Hourglass net, Hourglass::Of(state, layout.row.width(),
-                                                  network::StartOf(options.training())));
+    ASSIGN_OR_RETURN(Hourglass net,
+                     Hourglass::Of(state.dense(), {layout.row.width(), state.components()},
+                                   network::StartOf(options.training())));
     const network::Course course(options.training(), {}, data.table->rows(), net.footprint,
                                  data.start != nullptr);
     return Plan{std::move(state), rows, layout, std::move(net), course};
-  }
-
-  static state::Backbone LayersOf(const v1::DenseOptions& dense) {
-    state::Backbone layers;
-    *layers.mutable_dense() = dense;
-    return layers;
   }
 };
 
@@ -253,7 +213,7 @@ class AutoencoderLearner final : public TypedLearner<v1::AutoencoderOptions, sta
     state.set_threshold(threshold);
     (*report.mutable_metrics())["threshold"] = threshold;
     (*report.mutable_metrics())["components"] = state.components();
-    DescribeNetwork(plan.layout, Plan::LayersOf(state.dense()), report);
+    DescribeNetwork(plan.layout, network::LayersOf(state.dense()), report);
     ASSIGN_OR_RETURN(auto model, AutoencoderModel::Of(std::move(state)));
     return Fitted{std::move(model), std::move(report)};
   }
