@@ -183,6 +183,10 @@ absl::StatusOr<CrossValidation> CrossValidation::Of(const v1::CrossValidateReque
     RETURN_IF_ERROR(context.Check());
     absl::StatusOr<TrainingData> admitted = plan.Admit(request.candidates(i), spec);
     RETURN_IF_ERROR(Within(absl::StrFormat("candidate %d", i + 1), admitted.status()));
+    if (plan.candidates_.back().algorithm->capabilities.generates) {
+      // Its labels are only conditions, and it is scored on the rows themselves.
+      admitted->targets.clear();
+    }
     if (i > 0 && TaskFor(*admitted) != plan.task_) {
       return InvalidArgument(
           "task: one of %s and %s would classify and the other not; set it to classification or "

@@ -6,6 +6,7 @@
 #include "core/distribution/distribution_learner.h"
 #include "core/embedding/map_learners.h"
 #include "core/embedding/pca_learner.h"
+#include "core/generative/learners.h"
 #include "core/gp/gp_learner.h"
 #include "core/kernel_machine/learners.h"
 #include "core/linear/learners.h"
@@ -31,6 +32,8 @@ const std::vector<Algorithm>& Catalog() {
     can.optional_target = can.sequence_targets = true;
     return can;
   }();
+  constexpr Capabilities kGenerative = {
+      .generates = true, .optional_target = true, .continues = true};
   static const std::vector<Algorithm> catalog = {
       {"gp", MakeGpLearner(), {.regression = true, .several_targets = true, .samples = true}},
       {"ols", MakeOlsLearner(), {.regression = true, .weights = true, .samples = true}},
@@ -62,6 +65,8 @@ const std::vector<Algorithm>& Catalog() {
       {"vit", MakeVitLearner(), kNetwork},
       {"autoencoder", MakeAutoencoderLearner(), {.continues = true}},
       {"simclr", MakeSimclrLearner(), {.optional_target = true, .continues = true}},
+      {"vae", MakeVaeLearner(), kGenerative},
+      {"diffusion", MakeDiffusionLearner(), kGenerative},
   };
   return catalog;
 }

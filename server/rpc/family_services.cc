@@ -2,6 +2,7 @@
 #include "leadline/v1/distribution.grpc.pb.h"
 #include "leadline/v1/embedding.grpc.pb.h"
 #include "leadline/v1/gaussian_process.grpc.pb.h"
+#include "leadline/v1/generative.grpc.pb.h"
 #include "leadline/v1/kernel_machine.grpc.pb.h"
 #include "leadline/v1/linear.grpc.pb.h"
 #include "leadline/v1/markov.grpc.pb.h"
@@ -65,6 +66,9 @@ void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
   services.push_back(
       std::make_unique<FamilyService<v1::GaussianProcessService, v1::FitGaussianProcessRequest>>(
           backend, calls));
+  services.push_back(
+      std::make_unique<FamilyService<v1::GenerativeService, v1::FitGenerativeRequest>>(backend,
+                                                                                       calls));
   services.push_back(std::make_unique<KernelMachineService>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::LinearService, v1::FitLinearRequest>>(backend, calls));

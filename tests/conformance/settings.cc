@@ -10,6 +10,9 @@ std::map<std::string, std::string> SettingsFor(const std::string& algorithm) {
       {"width", "8"}, {"heads", "2"}, {"blocks", "1"}, {"epochs", "60"}, {"dropout_passes", "3"}};
   settings["autoencoder"] = {{"hidden", "8"}, {"epochs", "60"}};
   settings["simclr"] = {{"hidden", "8"}, {"epochs", "20"}, {"batch_size", "32"}};
+  settings["vae"] = {{"hidden", "16"}, {"epochs", "100"}};
+  settings["diffusion"] = {
+      {"width", "16"}, {"blocks", "1"}, {"timesteps", "50"}, {"epochs", "100"}};
   return settings[algorithm];
 }
 

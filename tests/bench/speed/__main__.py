@@ -25,6 +25,9 @@ ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "serv
 ROWS += ["markov"]
 ROWS += ["kernel_machines", "large_gp"]
 ROWS += ["maps", "networks", "network_quality"]
+ROWS += ["generative"]
+# These take many minutes, and run only when named.
+LONG_ROWS = ["generative_quality"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap", "hmmlearn"]
 PEERS += ["opentsne", "umap-learn"]
@@ -39,11 +42,13 @@ def describe_machine() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default, all")
+    known = ROWS + LONG_ROWS
+    usual = f"by default, all but {', '.join(LONG_ROWS)}"
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(known)}; {usual}")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to see that it runs")
     arguments = parser.parse_args()
-    if unknown := set(arguments.rows) - set(ROWS):
-        parser.error(f"unknown rows {sorted(unknown)}; choose from {', '.join(ROWS)}")
+    if unknown := set(arguments.rows) - set(known):
+        parser.error(f"unknown rows {sorted(unknown)}; choose from {', '.join(known)}")
     warnings.simplefilter("ignore")
     print(describe_machine())
     for row in arguments.rows or ROWS:
