@@ -16,7 +16,7 @@ RUNNABLE += [f"docs/{page}.md" for page in ("linear", "optimizers", "distributio
 RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysis.md"]
 RUNNABLE += ["docs/maps.md"]
 RUNNABLE += ["docs/markov.md", "docs/networks.md"]
-RUNNABLE += ["docs/kernel-machines.md"]
+RUNNABLE += ["docs/kernel-machines.md", "docs/generative.md"]
 
 
 def blocks(text, opening):
