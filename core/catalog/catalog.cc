@@ -12,6 +12,7 @@
 #include "core/linear/learners.h"
 #include "core/markov/learners.h"
 #include "core/neural/learners.h"
+#include "core/physics/pinn_learner.h"
 #include "core/tree/learners.h"
 
 namespace leadline {
@@ -56,6 +57,13 @@ const std::vector<Algorithm>& Catalog() {
       {"svm",
        MakeSvmLearner(),
        {.regression = true, .classification = true, .weights = true, .samples = true}},
+      {"pinn",
+       MakePinnLearner(),
+       {.regression = true,
+        .several_targets = true,
+        .samples = true,
+        .optional_target = true,
+        .optional_data = true}},
       {"tree", MakeTreeLearner(), kTrees},
       {"random_forest", MakeRandomForestLearner(), kTrees},
       {"gradient_boosting", MakeGradientBoostingLearner(), kTrees},

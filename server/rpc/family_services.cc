@@ -7,6 +7,7 @@
 #include "leadline/v1/linear.grpc.pb.h"
 #include "leadline/v1/markov.grpc.pb.h"
 #include "leadline/v1/neural.grpc.pb.h"
+#include "leadline/v1/physics.grpc.pb.h"
 #include "leadline/v1/tree.grpc.pb.h"
 #include "server/rpc/services.h"
 
@@ -76,6 +77,8 @@ void AddFamilyServices(Backend& backend, Calls& calls, Services& services) {
       std::make_unique<FamilyService<v1::MarkovService, v1::FitMarkovRequest>>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::NeuralService, v1::FitNeuralRequest>>(backend, calls));
+  services.push_back(
+      std::make_unique<FamilyService<v1::PhysicsService, v1::FitPhysicsRequest>>(backend, calls));
   services.push_back(
       std::make_unique<FamilyService<v1::TreeService, v1::FitTreeRequest>>(backend, calls));
 }

@@ -42,7 +42,8 @@ class Conformance : public testing::TestWithParam<Case> {
       a.push_back(random.Uniform(-1, 1) + apart);
       b.push_back(random.Uniform(100, 200) + 50 * apart);
       kind.emplace_back(red ? "red" : "blue");
-      y.push_back(3 * a.back() + b.back() / 50 + (red ? 1 : 0) + 0.1 * random.Normal());
+      y.push_back(3 * a.back() + b.back() / 50 + (red && reads_categories_ ? 1 : 0) +
+                  0.1 * random.Normal());
       half.emplace_back(y.back() > 3.5 ? "high" : "low");
     }
     std::vector<Column> columns = {Numbers("a", a), Numbers("b", b), Texts("kind", kind)};
@@ -112,6 +113,7 @@ class Conformance : public testing::TestWithParam<Case> {
   const Algorithm& algorithm_ = **FindAlgorithm(GetParam().algorithm);
   const Task task_ = GetParam().task;
   const bool reads_numbers_ = ReadsNumbers(algorithm_.name);
+  const bool reads_categories_ = ReadsCategories(algorithm_.name);
 };
 
 }  // namespace leadline

@@ -108,8 +108,10 @@ TEST_P(Conformance, AnswersOrExplainsOddRequests) {
   ASSERT_OK_AND_ASSIGN(const FitResult fit, Fit(Easy(60)));
   const auto ask = [&](const Table& table) { return Predict(*fit.model, table, {}); };
   EXPECT_EQ(ask(Easy(0)).value().table.rows(), 0);
-  EXPECT_THAT(ask(EasyWith(Texts("kind", {"green"}))).value().warnings,
-              Contains(HasSubstr("\"green\"")));
+  if (reads_categories_) {
+    EXPECT_THAT(ask(EasyWith(Texts("kind", {"green"}))).value().warnings,
+                Contains(HasSubstr("\"green\"")));
+  }
   if (reads_numbers_) {
     EXPECT_THAT(ask(EasyWith(Numbers("a", {NAN}))).value().warnings, Contains(HasSubstr("\"a\"")));
     EXPECT_THAT(ErrorOf(ask(EasyWith(Numbers("a", {INFINITY})))), HasSubstr("column \"a\", row 1"));

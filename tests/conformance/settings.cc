@@ -13,10 +13,19 @@ std::map<std::string, std::string> SettingsFor(const std::string& algorithm) {
   settings["vae"] = {{"hidden", "16"}, {"epochs", "100"}};
   settings["diffusion"] = {
       {"width", "16"}, {"blocks", "1"}, {"timesteps", "50"}, {"epochs", "100"}};
+  settings["pinn"] = {{"equations", "y_aa + 2500 * y_bb = 0"},
+                      {"domain", "a=-1,1; b=100,200"},
+                      {"hidden", "6"},
+                      {"points", "64"},
+                      {"adam_steps", "20"},
+                      {"max_iterations", "90"},
+                      {"members", "2"}};
   return settings[algorithm];
 }
 
 bool ReadsNumbers(const std::string& algorithm) { return algorithm != "markov_chain"; }
+
+bool ReadsCategories(const std::string& algorithm) { return algorithm != "pinn"; }
 
 bool IsScored(const std::string& algorithm) { return algorithm != "simclr"; }
 

@@ -17,6 +17,7 @@ RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysi
 RUNNABLE += ["docs/maps.md"]
 RUNNABLE += ["docs/markov.md", "docs/networks.md"]
 RUNNABLE += ["docs/kernel-machines.md", "docs/generative.md"]
+RUNNABLE += ["docs/pinn.md"]
 
 
 def blocks(text, opening):

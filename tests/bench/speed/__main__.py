@@ -28,6 +28,9 @@ ROWS += ["maps", "networks", "network_quality"]
 ROWS += ["generative"]
 # These take many minutes, and run only when named.
 LONG_ROWS = ["generative_quality"]
+ROWS += ["pinn"]
+# These take many minutes, and run only when they are named.
+SLOW_ROWS = ["burgers"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap", "hmmlearn"]
 PEERS += ["opentsne", "umap-learn"]
@@ -44,6 +47,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     known = ROWS + LONG_ROWS
     usual = f"by default, all but {', '.join(LONG_ROWS)}"
+    known = ROWS + SLOW_ROWS
+    usual = f"by default, all but {', '.join(SLOW_ROWS)}"
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(known)}; {usual}")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to see that it runs")
     arguments = parser.parse_args()
