@@ -25,7 +25,7 @@ std::vector<Index> RowsWhere(Index rows, Test test) {
   return found;
 }
 
-Matrix Within(const Matrix& points, const std::optional<Expr>& level) {
+Matrix Inside(const Matrix& points, const std::optional<Expr>& level) {
   if (!level) {
     return points;
   }
@@ -128,8 +128,8 @@ absl::StatusOr<Matrix> Domain::Draw(const Place& place, Index count, Random& ran
   Index found = 0;
   for (int i = 0; i < kMostBatches && found < count; ++i) {
     const Matrix unit = ScrambledSobol(i * batch, batch, size(), scramble);
-    const Matrix more = Within(place.on_edge ? Crossings(*this, place.site, unit, random)
-                                             : Within(Stretched(*this, place.site, unit), level),
+    const Matrix more = Inside(place.on_edge ? Crossings(*this, place.site, unit, random)
+                                             : Inside(Stretched(*this, place.site, unit), level),
                                place.where);
     const Index taken = std::min(more.rows(), count - found);
     points.middleRows(found, taken) = more.topRows(taken);

@@ -28,7 +28,7 @@ void WeightedResiduals::Sweep(const Vector& x, const Vector* v, Vector* gradient
   const Index count = std::clamp<Index>(blocks / kLeastBlocksInLane, 1, kMostLanes);
   auto& lanes = std::get<std::vector<Lane<T>>>(lanes_);
   lanes.resize(count);
-  const Eigen::VectorX<T> weights = x.cast<T>();
+  const Eigen::Ref<const Eigen::VectorX<T>> weights(x.cast<T>());
   const Network& network = scaled_.network;
   ParallelFor(count, [&](Index l) {
     const autodiff::FlushSubnormals flush;

@@ -211,7 +211,7 @@ absl::StatusOr<Vector> WriteVerdict(const Formulation& formulation, const Scaled
   }
   const double relative = findings[worst].relative();
   const bool solved = relative <= std::max(kSolved, options.tolerance());
-  metrics["relative_residual"] = relative;
+  metrics.insert({"relative_residual", relative});
   metrics["iterations"] = std::ranges::max(solutions, {}, &Solution::iterations).iterations;
   metrics["weights"] = static_cast<double>(scaled.network.size());
   report.set_converged(solved && agrees);
