@@ -18,6 +18,10 @@ void AddServe(CLI::App& app, Settings& settings) {
       ->capture_default_str();
   serve.add_option("--listen", settings.listen, "HOST:PORT; port 0 picks a free one")
       ->capture_default_str();
+  serve.add_option("--http", settings.http,
+                   "HOST:PORT for the dashboard and JSON, or off [127.0.0.1:50080]");
+  serve.add_option("--http-name", settings.http_names,
+                   "A host name by which HTTP may reach this machine");
   serve.add_flag("--allow-remote-without-auth", settings.allow_remote_without_auth,
                  "Listen beyond this machine, where anyone can read and change everything");
   serve.add_option("--threads", settings.threads, "Threads for computing [one per processor]")

@@ -5,11 +5,13 @@
 
 #include <csignal>
 #include <iostream>
+#include <optional>
 
 #include "core/base/status.h"
 #include "core/base/thread_limit.h"
 #include "core/numeric/blas.h"
 #include "server/backend.h"
+#include "server/http/http_listener.h"
 #include "server/rpc/address.h"
 #include "server/rpc/listener.h"
 #include "server/store/sqlite_store.h"
@@ -30,6 +32,28 @@ sigset_t BlockStopSignals() {
   return signals;
 }
 
+absl::StatusOr<std::optional<Address>> HttpAddress(const Settings& settings) {
+  if (settings.http == "off") {
+    return std::nullopt;
+  }
+  return ParseAddress("--http", settings.http.empty() ? "127.0.0.1:50080" : settings.http,
+                      settings.allow_remote_without_auth);
+}
+
+// Null if it is off. A port that nobody asked for is no reason not to start.
+absl::StatusOr<std::unique_ptr<HttpListener>> StartHttp(std::optional<Address> address,
+                                                        const Settings& settings, Listener& rpc) {
+  if (!address) {
+    return nullptr;
+  }
+  auto listener = ListenForHttp(*address, settings.http_names, rpc);
+  if (listener.ok() || !settings.http.empty()) {
+    return listener;
+  }
+  address->port = 0;
+  return ListenForHttp(*address, settings.http_names, rpc);
+}
+
 }  // namespace
 
 absl::Status Serve(const Settings& settings) {
@@ -42,19 +66,28 @@ absl::Status Serve(const Settings& settings) {
   spdlog::set_level(spdlog::level::from_str(settings.log_level));
 
   ASSIGN_OR_RETURN(const Address address,
-                   ParseAddress(settings.listen, settings.allow_remote_without_auth));
+                   ParseAddress("--listen", settings.listen, settings.allow_remote_without_auth));
+  ASSIGN_OR_RETURN(const std::optional<Address> web, HttpAddress(settings));
   ASSIGN_OR_RETURN(const std::string kernel, InitializeBlas());
   ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenSqliteStore(settings.data_dir));
   Backend backend(*store, settings, SystemTime);
   LimitThreads(backend.machine.threads());
   ASSIGN_OR_RETURN(const std::unique_ptr<Listener> listener, Listen(address, backend));
+  ASSIGN_OR_RETURN(const std::unique_ptr<HttpListener> http, StartHttp(web, settings, *listener));
   spdlog::info("Leadline {}: data in {}, {} threads, BLAS kernel {}", LEADLINE_VERSION,
                std::filesystem::absolute(settings.data_dir).string(), backend.machine.threads(),
                kernel);
   if (!address.loopback) {
     spdlog::warn("anyone who can reach {} can read and change everything", settings.listen);
   }
-  std::cout << "listening on " << address.host << ':' << listener->port() << '\n' << std::flush;
+  if (web && !web->loopback) {
+    spdlog::warn("anyone who can reach {} can read and change everything", settings.http);
+  }
+  // In one write, so that whoever has read the first line has the second.
+  std::cout << absl::StrFormat("listening on %s:%d\n", address.host, listener->port()) +
+                   (http ? absl::StrFormat("dashboard on http://%s:%d\n", web->host, http->port())
+                         : "")
+            << std::flush;
 
   do {
     if (const absl::Status status = store->Sweep(SystemTime()); !status.ok()) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace leadline::server {
 
@@ -9,6 +10,9 @@ namespace leadline::server {
 struct Settings {
   std::string data_dir = "leadline-data";
   std::string listen = "127.0.0.1:50051";
+  // "off" for none. If empty, port 50080 on loopback or, if that is taken, a free one.
+  std::string http;
+  std::vector<std::string> http_names;
   bool allow_remote_without_auth = false;
   // 0 for one per processor.
   int threads = 0;

@@ -48,6 +48,7 @@ class Command {
 void AddCampaignCommands(Command& leadline);
 void AddTrialCommands(Command& campaign);
 void AddFindingCommands(Command& campaign);
+void AddAlgorithmsCommand(Command& leadline);
 void AddFitCommand(Command& leadline);
 void AddGramCommand(Command& leadline);
 void AddMinimizeCommand(Command& leadline);

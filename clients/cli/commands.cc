@@ -8,11 +8,13 @@
 
 #include "clients/cli/command.h"
 #include "clients/cli/output.h"
+#include "core/data/json.h"
 
 namespace leadline::cli {
 namespace {
 
 constexpr const char* kServerFlag = "--server";
+constexpr const char* kJsonFlag = "--json";
 constexpr const char* kNothingLeftMark = "leadline.cli/nothing-left";
 constexpr const char* kExitCodes =
     "Exit codes: 0 done, 1 failed, 2 bad input, 3 not found, 4 conflicts with what is stored,\n"
@@ -43,11 +45,27 @@ int ExitCode(const absl::Status& status) {
   }
 }
 
-std::string ServerAddress(const CLI::App* app) {
+const CLI::Option& GlobalOption(const CLI::App* app, const char* flag) {
   while (app->get_parent() != nullptr) {
     app = app->get_parent();
   }
-  return app->get_option(kServerFlag)->as<std::string>();
+  return *app->get_option(flag);
+}
+
+// Prints the server's replies, a line for each, instead of what the action would.
+absl::Status RunAsJson(const Command::Action& action, Connection& connection) {
+  std::cout.setstate(std::ios::badbit);
+  absl::Status status = action(connection);
+  std::cout.clear();
+  if (!status.ok() && !status.GetPayload(kNothingLeftMark).has_value()) {
+    std::cout << ErrorJson(status) << '\n';
+    return status;
+  }
+  for (const auto& reply : connection.result()) {
+    ASSIGN_OR_RETURN(const std::string json, ToJson(*reply));
+    std::cout << json << '\n';
+  }
+  return status;
 }
 
 // Adds an option whose value is kept by the option's own callback.
@@ -132,8 +150,9 @@ void Command::Run(Action action) {
     if (!app->get_subcommands().empty()) {
       return;
     }
-    Connection connection(ServerAddress(app));
-    absl::Status status = action(connection);
+    const bool json = GlobalOption(app, kJsonFlag).count() > 0;
+    Connection connection(GlobalOption(app, kServerFlag).as<std::string>(), json);
+    absl::Status status = json ? RunAsJson(action, connection) : action(connection);
     if (!std::cout.flush()) {
       status.Update(absl::DataLossError("the output could not be written"));
     }
@@ -149,9 +168,11 @@ void AddCommands(CLI::App& app) {
       ->type_name("HOST:PORT")
       ->envname("LEADLINE_SERVER")
       ->default_str("localhost:50051");
+  app.add_flag(kJsonFlag)->description("Print the server's reply, or the error, as a line of JSON");
   app.footer(kExitCodes);
   Command leadline(app);
   AddCampaignCommands(leadline);
+  AddAlgorithmsCommand(leadline);
   AddFitCommand(leadline);
   AddModelCommands(leadline);
   AddMinimizeCommand(leadline);

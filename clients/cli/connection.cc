@@ -37,8 +37,10 @@ struct Connection::Channel {
   bool reached = false;
 };
 
-Connection::Connection(std::string address)
-    : address_(std::move(address)), channel_(std::make_unique<Channel>()) {
+Connection::Connection(std::string address, bool keeps_result)
+    : address_(std::move(address)),
+      channel_(std::make_unique<Channel>()),
+      keeps_result_(keeps_result) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
@@ -56,6 +58,15 @@ void Connection::StampRequestId(Message& request) {
   if (const auto* field = request.GetDescriptor()->FindFieldByName("request_id")) {
     request.GetReflection()->SetString(&request, field, NewRequestId());
   }
+}
+
+void Connection::Keep(const std::string& method, const Message& reply, bool continues) {
+  const bool on_the_way = method == "DatasetService/Delete" || method == "CampaignService/Get";
+  if (!keeps_result_ || method == "ModelService/Export" || (on_the_way && !result_.empty())) {
+    return;
+  }
+  result_.resize(continues ? result_.size() : 0);
+  result_.emplace_back(reply.New())->CopyFrom(reply);
 }
 
 Connection::Requests Connection::Only(const Message& request) {

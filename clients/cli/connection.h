@@ -21,8 +21,12 @@ class Connection {
   // The request at an index, or null after the last. It may be asked for again from index 0.
   using Requests = std::function<const Message*(size_t index)>;
 
-  explicit Connection(std::string address);
+  // With `keeps_result`, it keeps the replies that are the command's result.
+  Connection(std::string address, bool keeps_result);
   ~Connection();
+
+  // The replies to the last call that did more than look up or tidy something on the way.
+  [[nodiscard]] const std::vector<std::unique_ptr<Message>>& result() const { return result_; }
 
   // A unary call. If the request has a `request_id`, it is filled in.
   template <typename Reply>
@@ -36,6 +40,7 @@ class Connection {
     Reply reply;
     RETURN_IF_ERROR(
         Exchange(method, requests, [&](size_t index) { return index == 0 ? &reply : nullptr; }));
+    Keep(method, reply);
     return reply;
   }
 
@@ -47,6 +52,9 @@ class Connection {
       return &replies.emplace_back();
     }));
     replies.pop_back();
+    for (const Reply& reply : replies) {
+      Keep(method, reply, &reply != replies.data());
+    }
     return replies;
   }
 
@@ -59,6 +67,8 @@ class Connection {
       all.MergeFrom(page);
       request.set_page_token(page.next_page_token());
     } while (!request.page_token().empty());
+    all.clear_next_page_token();
+    Keep(method, all);
     return all;
   }
 
@@ -68,6 +78,7 @@ class Connection {
   struct Channel;
 
   static void StampRequestId(Message& request);
+  void Keep(const std::string& method, const Message& reply, bool continues = false);
   static Requests Only(const Message& request);
   absl::Status Exchange(const std::string& method, const Requests& requests,
                         const Replies& replies);
@@ -75,6 +86,8 @@ class Connection {
 
   std::string address_;
   std::unique_ptr<Channel> channel_;
+  bool keeps_result_;
+  std::vector<std::unique_ptr<Message>> result_;
 };
 
 }  // namespace leadline::cli

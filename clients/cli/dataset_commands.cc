@@ -56,6 +56,20 @@ void AddShow(Command& datasets) {
   });
 }
 
+void AddPeek(Command& datasets) {
+  Command command =
+      datasets.Add("peek", "Evenly spaced rows of a dataset, as CSV", "datasets peek runs -n 5");
+  const auto& name = command.Required("name", "The dataset");
+  const auto& rows = command.Integer("-n,--rows", "How many; 10 by default", 1);
+  command.Run([&](Connection& server) -> absl::Status {
+    v1::PeekDatasetRequest request;
+    request.set_name(name);
+    request.set_rows(rows.value_or(0));
+    ASSIGN_OR_RETURN(const auto table, server.Call<v1::Table>("DatasetService/Peek", request));
+    return PrintCsv({&table});
+  });
+}
+
 void AddDelete(Command& datasets) {
   Command command = datasets.Add("delete", "Delete a dataset", "datasets delete runs");
   const auto& name = command.Required("name", "The dataset");
@@ -69,6 +83,7 @@ void AddDatasetCommands(Command& leadline) {
   datasets.Run(ListDatasets);
   AddUpload(datasets);
   AddShow(datasets);
+  AddPeek(datasets);
   AddDelete(datasets);
 }
 

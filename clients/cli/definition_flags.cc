@@ -8,7 +8,7 @@
 #include "clients/cli/assignment.h"
 #include "clients/cli/campaign_text.h"
 #include "clients/cli/files.h"
-#include "google/protobuf/util/json_util.h"
+#include "core/data/json.h"
 
 namespace leadline::cli {
 namespace {
@@ -165,10 +165,7 @@ absl::Status DefinitionFlags::Apply(v1::CampaignDefinition& definition,
   if (json_) {
     ASSIGN_OR_RETURN(const std::string json, ReadFile(*json_));
     definition.Clear();
-    const auto parsed = google::protobuf::util::JsonStringToMessage(json, &definition);
-    if (!parsed.ok()) {
-      return InvalidArgument("%s: %s", *json_, std::string(parsed.message()));
-    }
+    RETURN_IF_ERROR(Within(*json_, FromJson(json, definition)));
   }
   RETURN_IF_ERROR(ApplyParameters(definition));
   RETURN_IF_ERROR(ApplyObjectives(definition));

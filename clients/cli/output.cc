@@ -7,8 +7,8 @@
 #include "absl/time/time.h"
 #include "core/base/status.h"
 #include "core/data/csv_writer.h"
+#include "core/data/json.h"
 #include "core/data/table_proto.h"
-#include "google/protobuf/util/json_util.h"
 
 namespace leadline::cli {
 namespace {
@@ -52,14 +52,7 @@ void PrintAligned(const std::vector<std::vector<std::string>>& rows) {
 }
 
 absl::Status PrintJson(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  const auto written = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!written.ok()) {
-    return absl::InternalError(std::string(written.message()));
-  }
+  ASSIGN_OR_RETURN(const std::string json, ToJson(message, /*indented=*/true));
   std::cout << json;
   return absl::OkStatus();
 }

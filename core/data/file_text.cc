@@ -83,6 +83,8 @@ std::optional<std::string> ToUtf8(std::string_view bytes, const char* encoding) 
   return text;
 }
 
+}  // namespace
+
 bool IsUtf8(std::string_view bytes) {
   using Utf8 = boost::locale::utf::utf_traits<char>;
   for (const char *at = bytes.data(), *end = at + bytes.size(); at < end;) {
@@ -98,8 +100,6 @@ bool IsUtf8(std::string_view bytes) {
   }
   return true;
 }
-
-}  // namespace
 
 absl::StatusOr<int64_t> UnzippedBytes(std::string_view content, int64_t most_bytes) {
   return IsGzip(content) ? Gunzip(content, most_bytes, nullptr) : 0;

@@ -8,6 +8,8 @@
 
 namespace leadline {
 
+bool IsUtf8(std::string_view bytes);
+
 // A file's text in UTF-8, unzipped if need be. A byte-order mark decides the encoding; without one
 // it is UTF-8 if valid, and otherwise Windows-1252. The result points into `content` or `storage`.
 absl::StatusOr<std::string_view> FileText(std::string_view content, int64_t most_bytes,

@@ -171,6 +171,27 @@ absl::StatusOr<v1::DeleteDatasetResponse> Datasets::Delete(
       });
 }
 
+absl::StatusOr<v1::Table> Datasets::Peek(const v1::PeekDatasetRequest& request) {
+  constexpr int64_t kUsualRows = 10;
+  constexpr int64_t kMostValues = 250'000;
+  if (request.rows() < 0) {
+    return InvalidArgument("rows is %d; ask for at least 1", request.rows());
+  }
+  ASSIGN_OR_RETURN(const Record record, Find(request.name()));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Table> table, Load(record.blob));
+  int64_t width = 0;
+  for (const Column& column : table->columns()) {
+    width += column.width();
+  }
+  std::vector<int64_t> rows(
+      std::min({request.rows() == 0 ? kUsualRows : request.rows(), table->rows(),
+                std::max<int64_t>(kMostValues / std::max<int64_t>(width, 1), 1)}));
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    rows[i] = i * table->rows() / std::ssize(rows);
+  }
+  return TableToProto(table->Take(rows));
+}
+
 absl::StatusOr<Source> Datasets::Open(const v1::Data& data, const Cancelled& cancelled,
                                       const v1::ModelSchema* model) {
   if (data.source_case() == v1::Data::kDataset) {

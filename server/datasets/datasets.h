@@ -32,6 +32,7 @@ class Datasets {
   absl::StatusOr<v1::UploadResponse> Upload(Receive<v1::UploadRequest> receive,
                                             const Cancelled& cancelled);
   absl::StatusOr<v1::Dataset> Get(const v1::GetDatasetRequest& request);
+  absl::StatusOr<v1::Table> Peek(const v1::PeekDatasetRequest& request);
   absl::StatusOr<v1::ListDatasetsResponse> List(const v1::ListDatasetsRequest& request);
   absl::StatusOr<v1::DeleteDatasetResponse> Delete(const v1::DeleteDatasetRequest& request);
 

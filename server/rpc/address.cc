@@ -9,11 +9,11 @@
 
 namespace leadline::server {
 
-absl::StatusOr<Address> ParseAddress(const std::string& text, bool allow_remote) {
+absl::StatusOr<Address> ParseAddress(const char* flag, const std::string& text, bool allow_remote) {
   absl::Status malformed = InvalidArgument(
-      "--listen %s is not HOST:PORT; give one such as 127.0.0.1:50051 or [::1]:50051, with a "
+      "%s %s is not HOST:PORT; give one such as 127.0.0.1:50051 or [::1]:50051, with a "
       "numeric address or localhost",
-      Quoted(text));
+      flag, Quoted(text));
   const size_t colon = text.rfind(':');
   Address address = {.host = text.substr(0, colon)};
   if (colon == std::string::npos || !absl::SimpleAtoi(text.substr(colon + 1), &address.port) ||
@@ -35,9 +35,9 @@ absl::StatusOr<Address> ParseAddress(const std::string& text, bool allow_remote)
   }
   if (!address.loopback && !allow_remote) {
     return InvalidArgument(
-        "--listen %s can be reached from other machines, and Leadline has no authentication or "
+        "%s %s can be reached from other machines, and Leadline has no authentication or "
         "encryption; use 127.0.0.1 with an SSH tunnel, or add --allow-remote-without-auth",
-        Quoted(text));
+        flag, Quoted(text));
   }
   return address;
 }

@@ -13,7 +13,8 @@ struct Address {
   bool loopback = false;
 };
 
-// Reads --listen. An address that other machines can reach is refused unless `allow_remote`.
-absl::StatusOr<Address> ParseAddress(const std::string& text, bool allow_remote);
+// Reads the value of that flag. An address that other machines can reach is refused unless
+// `allow_remote`.
+absl::StatusOr<Address> ParseAddress(const char* flag, const std::string& text, bool allow_remote);
 
 }  // namespace leadline::server

@@ -35,6 +35,8 @@ class GrpcListener final : public Listener {
     AddFamilyServices(backend, calls_, services_);
     AddAnalysisService(backend, calls_, services_);
     AddOptimizerService(backend, calls_, services_);
+    AddCatalogService(calls_, services_);
+    AddOpenInferenceService(backend, calls_, services_);
   }
 
   ~GrpcListener() override {
@@ -67,6 +69,12 @@ class GrpcListener final : public Listener {
   }
 
   [[nodiscard]] int port() const override { return port_; }
+
+  std::shared_ptr<grpc::Channel> InProcessChannel() override {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(kMostMessageBytes);
+    return server_->InProcessChannel(arguments);
+  }
 
  private:
   Backend& backend_;

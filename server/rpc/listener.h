@@ -4,6 +4,10 @@
 
 #include "server/rpc/address.h"
 
+namespace grpc {
+class Channel;
+}  // namespace grpc
+
 namespace leadline::server {
 
 struct Backend;
@@ -14,6 +18,8 @@ class Listener {
  public:
   virtual ~Listener() = default;
   [[nodiscard]] virtual int port() const = 0;
+  // A way to the same services that needs no socket.
+  virtual std::shared_ptr<grpc::Channel> InProcessChannel() = 0;
 };
 
 // Takes up the jobs that an earlier server left, and then listens.

@@ -22,6 +22,11 @@ class DatasetService final : public v1::DatasetService::Service {
     return calls_.Unary(context, Lane::kPrompt, backend_.datasets, &Datasets::Get, request,
                         response);
   }
+  Status Peek(ServerContext* context, const v1::PeekDatasetRequest* request,
+              v1::Table* response) override {
+    return calls_.Unary(context, Lane::kData, backend_.datasets, &Datasets::Peek, request,
+                        response);
+  }
   Status List(ServerContext* context, const v1::ListDatasetsRequest* request,
               v1::ListDatasetsResponse* response) override {
     return calls_.Unary(context, Lane::kPrompt, backend_.datasets, &Datasets::List, request,

@@ -20,6 +20,8 @@ void AddCampaignService(Backend& backend, Calls& calls, Services& services);
 void AddModelServices(Backend& backend, Calls& calls, Services& services);
 void AddAnalysisService(Backend& backend, Calls& calls, Services& services);
 void AddOptimizerService(Backend& backend, Calls& calls, Services& services);
+void AddCatalogService(Calls& calls, Services& services);
+void AddOpenInferenceService(Backend& backend, Calls& calls, Services& services);
 // One service for each family of algorithms.
 void AddFamilyServices(Backend& backend, Calls& calls, Services& services);
 

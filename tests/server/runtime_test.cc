@@ -47,14 +47,15 @@ TEST(Machine, AnExceptionInLongWorkBecomesAStatus) {
 
 TEST(Address, OnlyLoopbackIsAllowedUnasked) {
   for (const char* text : {"127.0.0.1:0", "127.9.8.7:80", "localhost:1", "[::1]:65535"}) {
-    EXPECT_OK(ParseAddress(text, false));
+    EXPECT_OK(ParseAddress("--listen", text, false));
   }
   for (const char* text : {"0.0.0.0:1", "[::]:1", "192.0.2.1:1"}) {
-    EXPECT_THAT(ErrorOf(ParseAddress(text, false)), HasSubstr("--allow-remote-without-auth"));
-    EXPECT_OK(ParseAddress(text, true));
+    EXPECT_THAT(ErrorOf(ParseAddress("--listen", text, false)),
+                HasSubstr("--allow-remote-without-auth"));
+    EXPECT_OK(ParseAddress("--listen", text, true));
   }
   for (const char* text : {"", ":1", "50051", "127.0.0.1", "127.0.0.1:65536", "127.example:1"}) {
-    EXPECT_THAT(ErrorOf(ParseAddress(text, true)), HasSubstr("HOST:PORT")) << text;
+    EXPECT_THAT(ErrorOf(ParseAddress("--listen", text, true)), HasSubstr("HOST:PORT")) << text;
   }
 }
 

@@ -21,12 +21,13 @@ def start_listening(command: list[str | Path], log: Path) -> tuple[subprocess.Po
 
 
 class Server:
-    """`leadline serve` on a free loopback port, which it keeps across restarts."""
+    """`leadline serve` on free loopback ports, which it keeps across restarts."""
 
     def __init__(self, folder: Path, *flags: str) -> None:
         self.data_dir = folder / "data"
         self.log = folder / "server.log"
         self.address = "127.0.0.1:0"
+        self.http = "127.0.0.1:0"
         self.flags = flags
         self.start()
 
@@ -38,8 +39,11 @@ class Server:
 
     def start(self) -> None:
         place: list[str | Path] = ["--data-dir", self.data_dir, "--listen", self.address]
-        command = [BUILD / "leadline", "serve", *place, *self.flags]
+        command = [BUILD / "leadline", "serve", *place, "--http", self.http, *self.flags]
         self.process, self.address = start_listening(command, self.log)
+        assert self.process.stdout is not None
+        self.url = self.process.stdout.readline().split()[-1]
+        self.http = self.url.removeprefix("http://")
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         """Stops the server gracefully, and returns its exit code."""

@@ -1,0 +1,12 @@
+# Writes OUTPUT: C++ that holds each of FILES under "/" and its name. Run it with cmake -P.
+set(source "#include <map>\n#include <string_view>\nnamespace leadline::server {\n")
+string(APPEND source "const std::map<std::string_view, std::string_view>& EmbeddedFiles() {\n")
+string(APPEND source "static const std::map<std::string_view, std::string_view> files = {\n")
+foreach(file IN LISTS FILES)
+  get_filename_component(name ${file} NAME)
+  file(READ ${file} hex HEX)
+  string(LENGTH "${hex}" digits)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND source "{\"/${name}\", {\"${escaped}\", ${digits} / 2}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${source}};\nreturn files;\n}\n}\n")
