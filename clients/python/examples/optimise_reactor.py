@@ -1,4 +1,4 @@
-"""Drives a campaign against the simulated reactor.
+"""Drives a campaign against the simulated reactor, and then models its results.
 
 Either this script or the server can be killed at any moment and started again: no experiment is
 lost, run twice or counted twice. Reading the reactor's proto needs `pip install grpcio-tools`.
@@ -19,7 +19,8 @@ def main(leadline_address: str, reactor_address: str) -> None:
     messages, services = grpc.protos_and_services("reactor.proto")
     reactor = services.ReactorStub(grpc.insecure_channel(reactor_address))
 
-    campaign = leadline.connect(leadline_address).campaign(
+    lab = leadline.connect(leadline_address)
+    campaign = lab.campaign(
         "reactor-python",
         maximize="yield",
         parameters={
@@ -35,7 +36,12 @@ def main(leadline_address: str, reactor_address: str) -> None:
         measured = reactor.Run(run, wait_for_ready=True, timeout=60).yield_percent
         campaign.tell(trial, {"yield": measured})
         print(f"trial {trial.id}: {trial.parameters} gave {measured:.1f}%", flush=True)
-    print("best:", campaign.best().observed)
+
+    runs = [trial.actual | trial.results for trial in campaign.trials()]
+    model = lab.fit("gp", runs, target="yield", name=campaign.name)
+    best = campaign.best().parameters
+    predicted, draws = model.predict(best)["prediction"], model.sample(3, at=best)["yield"]
+    print(f"best: {best}, predicted {predicted[0]:.1f}, draws {draws.ravel().round(1)}")
 
 
 if __name__ == "__main__":
