@@ -1,5 +1,6 @@
-// Drives a campaign against the simulated reactor. Either this program or the server can be killed
-// at any moment and started again: no experiment is lost, run twice or counted twice.
+// Drives a campaign against the simulated reactor, and then models its results. Either this program
+// or the server can be killed at any moment and started again: no experiment is lost, run twice or
+// counted twice.
 //
 //   optimise_reactor LEADLINE_ADDRESS REACTOR_ADDRESS
 #include <grpcpp/grpcpp.h>
@@ -11,12 +12,14 @@
 #include <thread>
 
 #include "leadline/v1/campaign.grpc.pb.h"
+#include "leadline/v1/gaussian_process.grpc.pb.h"
 #include "reactor.grpc.pb.h"
 
 namespace {
 
 namespace v1 = leadline::v1;
 using Campaigns = v1::CampaignService::Stub;
+using Processes = v1::GaussianProcessService::Stub;
 using Reactor = reactor::Reactor::Stub;
 using namespace std::chrono_literals;
 
@@ -93,6 +96,49 @@ void Print(const char* label, const v1::Trial& trial) {
   std::fflush(stdout);
 }
 
+// Fits a Gaussian process to the campaign's sheet.
+void Fit(Campaigns& campaigns, Processes& processes) {
+  v1::ExportTrialsRequest sheet;
+  sheet.set_campaign(kCampaign);
+  v1::FitGaussianProcessRequest request;
+  v1::FitSpec& spec = *request.mutable_spec();
+  spec.set_name(kCampaign);
+  spec.set_request_id(kCampaign + std::string("/fit"));
+  spec.mutable_data()->mutable_file()->set_content(
+      Call(campaigns, &Campaigns::Export, sheet).content());
+  for (const char* feature : {"celsius", "minutes", "solvent"}) {
+    spec.add_features(feature);
+  }
+  spec.add_targets("yield");
+  // A server that is stopping answers early. The same request id then waits for the same job.
+  v1::Job job;
+  while (job.ended_at() == 0) {
+    job = Call(processes, &Processes::Fit, request).job();
+  }
+  if (!job.has_model()) {
+    std::fprintf(stderr, "%s\n", job.error_message().c_str());
+    std::exit(1);
+  }
+}
+
+void PrintModelAt(Processes& processes, const v1::Trial& trial) {
+  v1::PredictRequest predict;
+  predict.set_model(kCampaign);
+  for (const v1::Value& value : trial.parameters()) {
+    v1::Column& column = *predict.mutable_data()->mutable_table()->add_columns();
+    column.set_name(value.name());
+    value.text().empty() ? column.add_numbers(value.number()) : column.add_texts(value.text());
+  }
+  v1::SampleRequest sample;
+  sample.set_model(kCampaign);
+  sample.set_count(3);
+  *sample.mutable_data() = predict.data();
+  const v1::Column draws = Call(processes, &Processes::Sample, sample).samples().columns(0);
+  std::printf("there, a model predicted %.1f, with draws %.1f %.1f %.1f\n",
+              Call(processes, &Processes::Predict, predict).outputs().columns(0).numbers(0),
+              draws.numbers(0), draws.numbers(1), draws.numbers(2));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -100,7 +146,9 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "usage: optimise_reactor LEADLINE_ADDRESS REACTOR_ADDRESS\n");
     return 2;
   }
-  Campaigns campaigns(grpc::CreateChannel(argv[1], grpc::InsecureChannelCredentials()));
+  const auto server = grpc::CreateChannel(argv[1], grpc::InsecureChannelCredentials());
+  Campaigns campaigns(server);
+  Processes processes(server);
   Reactor reactor(grpc::CreateChannel(argv[2], grpc::InsecureChannelCredentials()));
   Call(campaigns, &Campaigns::Create, Definition());
 
@@ -128,5 +176,8 @@ int main(int argc, char** argv) {
 
   v1::BestRequest best;
   best.set_campaign(kCampaign);
-  Print("best", Call(campaigns, &Campaigns::Best, best).observed());
+  const v1::Trial winner = Call(campaigns, &Campaigns::Best, best).observed();
+  Print("best", winner);
+  Fit(campaigns, processes);
+  PrintModelAt(processes, winner);
 }

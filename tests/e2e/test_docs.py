@@ -14,7 +14,7 @@ RUNNABLE = ["README.md", "docs/campaigns.md", "docs/cli.md", "docs/python.md"]
 RUNNABLE += ["docs/gp.md", "docs/spreadsheet-guide.md"]
 RUNNABLE += [f"docs/{page}.md" for page in ("linear", "optimizers", "distributions")]
 RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysis.md"]
-RUNNABLE += ["docs/maps.md"]
+RUNNABLE += ["docs/maps.md", "docs/clients.md", "docs/ecosystem.md"]
 RUNNABLE += ["docs/markov.md", "docs/networks.md"]
 RUNNABLE += ["docs/kernel-machines.md", "docs/generative.md"]
 RUNNABLE += ["docs/pinn.md"]
@@ -27,8 +27,10 @@ def blocks(text, opening):
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_a_pages_code_runs(start_server, tmp_path, page):
     """Runs its `python` and `sh` blocks. Those marked `console` set things up, and are left."""
-    address = start_server().address
+    server = start_server()
+    address = server.address
     text = (ROOT / page).read_text().replace("localhost:50051", address)
+    text = text.replace("127.0.0.1:50080", server.http)
     for title, content in blocks(text, 'csv title="([^"]+)"'):
         (tmp_path / title).write_text(content)
     environment = os.environ | {"LEADLINE_SERVER": address, "PATH": f"{BUILD}:{os.defpath}"}
