@@ -11,8 +11,8 @@ struct Settings {
   std::string data_dir = "leadline-data";
   std::string listen = "127.0.0.1:50051";
   // "off" for none. If empty, port 50080 on loopback or, if that is taken, a free one.
-  std::string http;
-  std::vector<std::string> http_names;
+  std::string http{};
+  std::vector<std::string> http_names{};
   bool allow_remote_without_auth = false;
   // 0 for one per processor.
   int threads = 0;

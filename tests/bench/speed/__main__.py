@@ -25,7 +25,7 @@ ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "serv
 ROWS += ["markov"]
 ROWS += ["kernel_machines", "large_gp"]
 ROWS += ["maps", "networks", "network_quality"]
-ROWS += ["generative"]
+ROWS += ["generative", "interfaces"]
 # These take many minutes, and run only when named.
 LONG_ROWS = ["generative_quality"]
 ROWS += ["pinn"]
