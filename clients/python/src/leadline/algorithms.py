@@ -42,7 +42,7 @@ def _option(field: FieldDescriptor) -> Option:
 @functools.cache
 def _fields(options: Descriptor) -> dict[str, tuple[str, FieldDescriptor]]:
     """Each option, with the name of the group that holds it, if one does."""
-    fields = {}
+    fields: dict[str, tuple[str, FieldDescriptor]] = {}
     for field in options.fields:
         if field.message_type and field.has_presence:
             fields |= {inner.name: (field.name, inner) for inner in field.message_type.fields}

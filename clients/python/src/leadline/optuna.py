@@ -4,7 +4,7 @@ import hashlib
 import math
 import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 from optuna.distributions import (
@@ -82,7 +82,11 @@ class LeadlineSampler(optuna.samplers.BaseSampler):
     """
 
     def __init__(
-        self, server: str | None = None, *, seed: int = 0, effort: str = "thorough"
+        self,
+        server: str | None = None,
+        *,
+        seed: int = 0,
+        effort: Literal["thorough", "fast"] = "thorough",
     ) -> None:
         self._server = server
         self._seed = seed

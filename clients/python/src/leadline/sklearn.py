@@ -66,7 +66,7 @@ class _Estimator(base.BaseEstimator):  # type: ignore[misc]
 
     def set_params(self, **params: Any) -> "_Estimator":
         for key, value in params.items():
-            (vars(self) if key in self._get_param_names() else self._options)[key] = value
+            (self.__dict__ if key in self._get_param_names() else self._options)[key] = value
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -119,7 +119,7 @@ class _Estimator(base.BaseEstimator):  # type: ignore[misc]
         if weights is not None and not weights.any():
             raise ValueError("every sample_weight is zero; raise some")
         seed = self.random_state
-        vars(self).pop("_pickled", None)
+        self.__dict__.pop("_pickled", None)
         self._model = self._lab().fit(
             self.algorithm or self._usual,
             table,
