@@ -117,7 +117,7 @@ export class Slices {
       );
       heatMap(
         this.#deviations,
-        "Uncertainty (one deviation)",
+        "Uncertainty (sd)",
         ...sides,
         grid.map(({ deviation }) => deviation),
       );
