@@ -101,9 +101,9 @@ void DescribeNetwork(const Layout& layout, const state::Backbone& layers, v1::Re
   const RowLayout& row = layout.row;
   std::vector<std::string> inputs;
   if (layout.sequence.present()) {
-    inputs.push_back(layout.sequence.channels > 0
-                         ? absl::StrCat("a sequence of ", layout.sequence.channels, " channels")
-                         : "a sequence of tokens");
+    const Index channels = layout.sequence.channels;
+    inputs.push_back(absl::StrCat("a sequence of ", channels > 0 ? "measurements" : "tokens",
+                                  channels > 1 ? absl::StrCat(" in ", channels, " channels") : ""));
   }
   if (row.signal() > 0) {
     inputs.push_back(absl::StrCat(

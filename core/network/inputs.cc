@@ -84,7 +84,7 @@ absl::StatusOr<MatchedRows> Inputs::Match(const Table& table,
                                           std::vector<std::string>& warnings) const {
   MatchedRows matched = {table.rows()};
   if (rows_) {
-    ASSIGN_OR_RETURN(matched.columns, rows_->design().Match(table, warnings));
+    ASSIGN_OR_RETURN(matched.columns, rows_->Match(table, warnings));
   }
   if (sequence_) {
     ASSIGN_OR_RETURN(matched.sequences, sequence_->Read(table, warnings));
@@ -115,6 +115,9 @@ absl::StatusOr<Examples> ReadExamples(const RowRequest& request, state::NetworkI
     *state.mutable_rows() = coder.state();
   }
   ASSIGN_OR_RETURN(const Inputs inputs, Inputs::Load(state));
+  if (state.has_rows()) {
+    RETURN_IF_ERROR(inputs.rows().CheckShape(request.signal));
+  }
   ASSIGN_OR_RETURN(MatchedRows matched, inputs.Match(table, warnings));
   report.mutable_warnings()->Add(warnings.begin(), warnings.end());
   const Index width = inputs.layout().row.width();

@@ -8,7 +8,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "core/base/parallel.h"
+#include "core/base/spelling.h"
 #include "core/base/status.h"
+#include "core/network/outliers.h"
 
 namespace leadline::network {
 namespace {
@@ -26,6 +28,15 @@ struct Signal {
   // It was given as a signal, and its values are alike.
   bool declared = false;
 };
+
+// Height, width and channels. One side alone is a spectrum's.
+std::vector<int32_t> ThreeSides(std::vector<int32_t> shape) {
+  if (shape.size() == 1) {
+    shape.insert(shape.begin(), 1);
+  }
+  shape.resize(3, 1);
+  return shape;
+}
 
 absl::StatusOr<Signal> FindSignal(const RowRequest& request) {
   ASSIGN_OR_RETURN(const Index width, Design::Width(request.features, kMostInputs));
@@ -59,11 +70,11 @@ absl::StatusOr<Signal> FindSignal(const RowRequest& request) {
         absl::StrJoin(shape, ", "), count);
   }
   // Steps with a few readings each are a spectrum with channels, not a very narrow image.
-  if (shape.size() == 1 || (shape.size() == 2 && shape[1] <= kMostColours && shape[0] > shape[1] &&
-                            request.signal.shape().empty())) {
+  if (shape.size() == 2 && shape[1] <= kMostColours && shape[0] > shape[1] &&
+      request.signal.shape().empty()) {
     shape.insert(shape.begin(), 1);
   }
-  shape.resize(3, 1);
+  shape = ThreeSides(std::move(shape));
   signal.layout = {{shape[0], shape[1]}, shape[2], width - count};
   return signal;
 }
@@ -138,7 +149,7 @@ void PoolChannels(const RowLayout& layout, const std::vector<Statistics>& all,
   }
 }
 
-void WarnOfUnshapedImage(const Signal& signal, std::vector<std::string>& warnings) {
+void WarnOfDoubtfulShape(const Signal& signal, std::vector<std::string>& warnings) {
   constexpr int kSmallestSide = 8;
   const Index side = std::lround(std::sqrt(signal.layout.signal()));
   if (!signal.declared && side >= kSmallestSide && side * side == signal.layout.signal()) {
@@ -146,6 +157,27 @@ void WarnOfUnshapedImage(const Signal& signal, std::vector<std::string>& warning
         "the %d numeric columns were read as a spectrum; if they are an image, set shape to %d,%d",
         side * side, side, side));
   }
+  const auto [height, width] = signal.layout.extent;
+  if (signal.layout.is_image() && width >= kSmallestSide && width > height &&
+      width == signal.layout.channels) {
+    warnings.push_back(absl::StrFormat(
+        "the images were read as %d x %d in %d channels; if they are %d x %d, put their channels "
+        "last",
+        height, width, width, width, width));
+  }
+}
+
+// Scales a column with outliers by its ordinary values. Returns whether it has any.
+bool Tame(const Column& column, Spread& spread, std::vector<std::string>& warnings) {
+  const std::optional<Outliers> found = FindOutliers(column, spread.scale);
+  if (found) {
+    spread = {found->centre, found->scale, false};
+    warnings.push_back(absl::StrFormat(
+        "column %s has values far from the rest, such as %s, so those are read on a log scale; if "
+        "they stand for gaps, leave them blank",
+        Quoted(column.name), NumberText(found->extreme)));
+  }
+  return found.has_value();
 }
 
 }  // namespace
@@ -158,7 +190,7 @@ absl::StatusOr<RowLayout> RowCoder::LayoutOf(const RowRequest& request) {
 absl::StatusOr<RowCoder> RowCoder::Fit(const RowRequest& request,
                                        std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(const Signal signal, FindSignal(request));
-  WarnOfUnshapedImage(signal, warnings);
+  WarnOfDoubtfulShape(signal, warnings);
   std::vector<std::string> of_columns;
   ASSIGN_OR_RETURN(const Design design,
                    Design::Fit(request.features, Scaling::kStandard, of_columns));
@@ -195,11 +227,15 @@ absl::StatusOr<RowCoder> RowCoder::Fit(const RowRequest& request,
   state.mutable_order()->Add(order.begin(), order.end());
   for (size_t i = 0; i < order.size(); ++i) {
     const Index input = design.columns()[order[i]].input;
+    if (request.only_read && i >= signal.layout.signal() && !spreads[i].constant &&
+        Tame(*request.table->Find(design.encoder().inputs()[input].name), spreads[i], warnings)) {
+      state.add_tamed(i);
+    }
     encoder.set_centres(input, spreads[i].centre);
     encoder.set_scales(input, spreads[i].scale);
     state.add_lows((statistics[i].low - spreads[i].centre) / spreads[i].scale);
     state.add_highs((statistics[i].high - spreads[i].centre) / spreads[i].scale);
-    if (spreads[i].constant && request.ignores_constants) {
+    if (spreads[i].constant && request.only_read) {
       state.add_ignored(i);
     }
   }
@@ -217,15 +253,45 @@ absl::StatusOr<RowCoder> RowCoder::Load(state::RowCoder state) {
                      state.highs_size() == width && signal <= width &&
                      (least > 0 || (least == 0 && most == 0));
   if (!sized || !std::ranges::all_of(state.order(), within) ||
-      !std::ranges::all_of(state.ignored(), within)) {
+      !std::ranges::all_of(state.ignored(), within) ||
+      !std::ranges::all_of(state.tamed(), within)) {
     return absl::DataLossError("its layout of the inputs is damaged");
   }
   coder.layout_ = {
       {state.height(), state.width()}, state.channels(), width - static_cast<Index>(signal)};
   coder.lone_tensor_ = coder.inputs().size() == 1 && !coder.inputs()[0].shape().empty() &&
-                       state.ignored().empty() && std::ranges::is_sorted(state.order());
+                       state.ignored().empty() && state.tamed().empty() &&
+                       std::ranges::is_sorted(state.order());
   coder.state_ = std::move(state);
   return coder;
+}
+
+absl::StatusOr<MatchedInputs> RowCoder::Match(const Table& table,
+                                              std::vector<std::string>& warnings) const {
+  ASSIGN_OR_RETURN(MatchedInputs matched, design_.Match(table, warnings));
+  const auto sides = [](const auto& shape) {
+    std::vector<int32_t> longer(shape.begin(), shape.end());
+    std::erase(longer, 1);
+    return longer;
+  };
+  for (const v1::ColumnSchema& input : inputs()) {
+    const Column* column = input.shape_size() > 1 ? table.Find(input.name()) : nullptr;
+    if (column != nullptr &&
+        std::min(sides(column->shape).size(), sides(input.shape()).size()) > 1 &&
+        sides(column->shape) != sides(input.shape())) {
+      return InvalidArgument("column %s has shape [%s], but the model needs [%s]; reorder its axes",
+                             Quoted(input.name()), absl::StrJoin(column->shape, ", "),
+                             absl::StrJoin(input.shape(), ", "));
+    }
+  }
+  return matched;
+}
+
+absl::Status RowCoder::CheckShape(const v1::SignalOptions& signal) const {
+  const std::vector own = {state_.height(), state_.width(), state_.channels()};
+  return signal.shape().empty() || ThreeSides({signal.shape().begin(), signal.shape().end()}) == own
+             ? absl::OkStatus()
+             : InvalidArgument("option shape: start_from has another; leave it out, or fit afresh");
 }
 
 void RowCoder::Fill(const MatchedInputs& rows, Index begin, Index count, float* out) const {
@@ -249,6 +315,10 @@ void RowCoder::Fill(const MatchedInputs& rows, Index begin, Index count, float* 
   for (Index first = 0; first < count; first += kBlock) {
     const Index size = std::min(kBlock, count - first);
     design_.Fill(rows, begin + first, block.topRows(size));
+    for (const int32_t i : state_.tamed()) {
+      auto values = block.col(order[i]).head(size);
+      values = values.unaryExpr([](double x) { return std::asinh(x); });
+    }
     for (Index row = 0; row < size; ++row, out += width) {
       for (Index i = 0; i < width; ++i) {
         out[i] = static_cast<float>(block(row, order[i]));

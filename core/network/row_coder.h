@@ -20,8 +20,9 @@ struct RowRequest {
   v1::SignalOptions signal{};
   // With no tensor and no shape, the numeric columns are a spectrum, each with its own scale.
   bool needs_signal = false;
-  // A constant column teaches nothing, so a new value there should not meet untrained weights.
-  bool ignores_constants = false;
+  // The rows are never decoded. So a constant column is ignored, lest a new value there meet
+  // untrained weights, and the far values of a column with outliers are drawn in.
+  bool only_read = false;
 };
 
 class RowCoder {
@@ -38,7 +39,12 @@ class RowCoder {
   [[nodiscard]] const Design& design() const { return design_; }
   [[nodiscard]] const InputSchemas& inputs() const { return design_.encoder().state().inputs(); }
 
-  // Writes `count` rows from `begin` on, one after another. `rows` is from design().Match.
+  // Fails if a tensor has the right number of values, but along other axes.
+  absl::StatusOr<MatchedInputs> Match(const Table& table, std::vector<std::string>& warnings) const;
+  // Fails if the option asks for another shape than the signal's.
+  [[nodiscard]] absl::Status CheckShape(const v1::SignalOptions& signal) const;
+
+  // Writes `count` rows from `begin` on, one after another.
   void Fill(const MatchedInputs& rows, Index begin, Index count, float* out) const;
   // The reverse: a column for each input, as Design::Decode gives them.
   [[nodiscard]] Matrix Decode(const float* values, Index count) const;

@@ -164,22 +164,34 @@ class Rebuilding final : public autodiff::Criterion<float> {
   network::Augmentation noise_;
 };
 
-// A network rebuilds its training rows better than new normal ones. So the threshold comes from the
-// held-out rows, if there are enough for one of them to lie above it.
-absl::StatusOr<double> ThresholdOf(const state::Autoencoder& state, const Table& table,
-                                   const std::vector<int32_t>& held_out, double percentile,
-                                   const Context& context) {
-  ASSIGN_OR_RETURN(const auto model, AutoencoderModel::Of(state));
+absl::StatusOr<double> PercentileOfErrors(const Model& model, const Table& table, double percentile,
+                                          const Context& context) {
   Reply reply = {{{kSquaredError}}};
-  const bool enough = held_out.size() * (100 - percentile) >= 100;
-  const Table own = table.Take(std::vector<int64_t>(held_out.begin(), held_out.end()));
-  RETURN_IF_ERROR(model->Predict(enough ? own : table, context, reply));
+  RETURN_IF_ERROR(model.Predict(table, context, reply));
   std::vector<double>& errors = reply.columns[0].numbers;
   std::ranges::sort(errors);
   // A new row then falls above it with the chance asked for.
   const double rank =
       std::clamp<double>(percentile / 100 * (errors.size() + 1) - 1, 0, errors.size() - 1);
   return std::lerp(errors[std::floor(rank)], errors[std::ceil(rank)], rank - std::floor(rank));
+}
+
+// A network rebuilds its training rows better than new normal ones. So the threshold comes from the
+// held-out rows. If they are too few for one to lie above it, the other rows may only raise it.
+absl::StatusOr<double> ThresholdOf(const state::Autoencoder& state, const Table& table,
+                                   const std::vector<int32_t>& held_out, double percentile,
+                                   const Context& context) {
+  ASSIGN_OR_RETURN(const auto model, AutoencoderModel::Of(state));
+  double threshold = 0;
+  if (!held_out.empty()) {
+    const Table own = table.Take(std::vector<int64_t>(held_out.begin(), held_out.end()));
+    ASSIGN_OR_RETURN(threshold, PercentileOfErrors(*model, own, percentile, context));
+  }
+  if (held_out.size() * (100 - percentile) >= 100) {
+    return threshold;
+  }
+  ASSIGN_OR_RETURN(const double of_all, PercentileOfErrors(*model, table, percentile, context));
+  return std::max(threshold, of_all);
 }
 
 class AutoencoderLearner final : public TypedLearner<v1::AutoencoderOptions, state::Autoencoder> {
@@ -211,6 +223,11 @@ class AutoencoderLearner final : public TypedLearner<v1::AutoencoderOptions, sta
     ASSIGN_OR_RETURN(const double threshold, ThresholdOf(state, *data.table, rows.validation,
                                                          options.percentile(), context));
     state.set_threshold(threshold);
+    if (rows.validation.empty()) {
+      report.add_warnings(
+          "no rows were held out, so the threshold rests on the training errors, and new normal "
+          "rows may all lie above it");
+    }
     (*report.mutable_metrics())["threshold"] = threshold;
     (*report.mutable_metrics())["components"] = state.components();
     DescribeNetwork(plan.layout, network::LayersOf(state.dense()), report);

@@ -1,7 +1,11 @@
 #include "core/neural/noise_calibration.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+
+#include "core/numeric/normal.h"
+#include "core/numeric/special.h"
 
 namespace leadline::neural {
 
@@ -9,9 +13,11 @@ void CalibrateNoise(std::span<const HeldOutReading> readings, state::TargetScale
   constexpr double kTiny = 1e-30;
   double squared_error = kTiny;
   double estimate = kTiny;
+  double epistemic = 0;
   for (const HeldOutReading& reading : readings) {
     squared_error += reading.error * reading.error / readings.size();
     estimate += reading.aleatory / readings.size();
+    epistemic += reading.epistemic / readings.size();
   }
   // The noise is searched from a tenth of the squared error to twice it, in steps of 5%.
   constexpr double kLeastShare = 0.1;
@@ -37,6 +43,12 @@ void CalibrateNoise(std::span<const HeldOutReading> readings, state::TargetScale
       }
     }
   }
+  // The same rows chose the epoch, which costs about one of them.
+  constexpr double kTails = 0.05;
+  const double freedom = std::max(readings.size() - 1.0, 1.0);
+  const double widening = std::pow(StudentHalfWidth(freedom, kTails) / kNormal95, 2);
+  scale.set_noise_gain(widening * scale.noise_gain());
+  scale.set_noise_floor(widening * scale.noise_floor() + (widening - 1) * epistemic);
 }
 
 }  // namespace leadline::neural

@@ -15,7 +15,8 @@ struct HeldOutReading {
 };
 
 // A network learns its noise from its training errors, which are too small and are uneven by
-// chance. This sets the gain and the floor under which the held-out errors are likeliest.
+// chance. This sets the gain and the floor under which the held-out errors are likeliest. A few
+// errors give a rough deviation, so it then widens the interval to that of Student's t.
 void CalibrateNoise(std::span<const HeldOutReading> readings, state::TargetScale& scale);
 
 }  // namespace leadline::neural

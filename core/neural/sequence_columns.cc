@@ -35,4 +35,24 @@ absl::StatusOr<std::vector<const Column*>> SequenceColumns(const TrainingData& d
                                                                          : numeric;
 }
 
+absl::Status CheckSameSequence(const state::SequenceCoder& stored, const std::string& named) {
+  // Plain numeric columns are kept as a row, and not as a sequence.
+  return named.empty() || stored.columns().empty() || stored.columns(0).name() == named
+             ? absl::OkStatus()
+             : InvalidArgument("option column: start_from reads %s; leave it out, or fit afresh",
+                               Quoted(stored.columns(0).name()));
+}
+
+absl::Status CheckTokens(const std::string& tokens, const std::vector<std::string>& cut) {
+  // Numbers in a text are its words.
+  const bool used = std::ranges::count(cut, tokens) > 0 ||
+                    (tokens == "numbers" && std::ranges::count(cut, "words") > 0);
+  return used || tokens.empty() || tokens == "auto"
+             ? absl::OkStatus()
+             : InvalidArgument(
+                   "option tokens: these sequences are not cut into %s, because of their type or "
+                   "of start_from; leave it out",
+                   tokens);
+}
+
 }  // namespace leadline::neural

@@ -60,6 +60,9 @@ class SimclrModel final : public Model {
  public:
   static absl::StatusOr<std::shared_ptr<const Model>> Of(state::Simclr state) {
     ASSIGN_OR_RETURN(network::Inputs inputs, network::Inputs::Load(state.inputs()));
+    if (state.inputs().has_sequence()) {
+      return absl::DataLossError("its description of the inputs is damaged");
+    }
     ASSIGN_OR_RETURN(Contraster net, Contraster::Of(state.backbone(), inputs.layout()));
     RETURN_IF_ERROR(net.footprint.Check(state.members()));
     v1::ModelSchema schema = SchemaOf(inputs.Schemas());
@@ -174,6 +177,12 @@ struct Plan {
     if (data.start == nullptr) {
       ASSIGN_OR_RETURN(layout.row, network::RowCoder::LayoutOf(rows));
       const bool convolves = layout.row.signal() > 0;
+      if (!convolves &&
+          (given.convolution().channels_size() > 0 || given.convolution().has_kernel_size())) {
+        return InvalidArgument(
+            "options channels and kernel_size need images or spectra; set shape, or leave them "
+            "out");
+      }
       RETURN_IF_ERROR(ResolveConvolution(*given.mutable_convolution(), layout.row));
       RETURN_IF_ERROR(network::ResolveDense(*given.mutable_dense(),
                                             convolves ? std::vector{128} : std::vector{128, 128}));
@@ -262,6 +271,13 @@ absl::Status AddProbe(const TrainingData& data, const network::Examples& example
                    neural::FitProbe(std::move(features), labels, data.classes(), context));
   *plan.state.mutable_labels() = data.target;
   plan.state.mutable_probe()->mutable_values()->Add(probe.begin(), probe.end());
+  constexpr int kManyClasses = 20;
+  if (data.classes() > kManyClasses && data.classes() > std::ssize(rows) / 2) {
+    report.add_warnings(absl::StrFormat(
+        "target %s makes %d classes of %d labelled rows; to predict a quantity, fit a regression "
+        "to the embedding",
+        Quoted(data.target.name()), data.classes(), rows.size()));
+  }
   (*report.mutable_metrics())["labelled_rows"] = rows.size();
   return absl::OkStatus();
 }

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/model/query.h"
 #include "core/model/schema.h"
+#include "core/network/outliers.h"
 #include "core/neural/noise_calibration.h"
 #include "core/neural/supervised_model.h"
 
@@ -109,6 +110,20 @@ absl::StatusOr<Truths> ReadTruths(const TrainingData& data, state::Supervised& s
   return truths;
 }
 
+// Squared errors heed the far rows, and little else.
+void WarnOfWildTargets(const TrainingData& data, const state::Supervised& state,
+                       v1::Report& report) {
+  for (int target = 0; target < state.scales_size(); ++target) {
+    const Column& column = *data.targets[target];
+    if (const auto found = network::FindOutliers(column, state.scales(target).scale())) {
+      report.add_warnings(absl::StrFormat(
+          "target %s has values far from the rest, such as %s, which dominate the fit and its "
+          "std; correct them, or fit the target's logarithm",
+          Quoted(column.name), NumberText(found->extreme)));
+    }
+  }
+}
+
 void ScoreClasses(const Column& predicted, const std::vector<int32_t>& labels, v1::Report& report) {
   std::vector<int> counts(std::ranges::max(labels) + 1);
   int right = 0;
@@ -197,6 +212,7 @@ absl::StatusOr<Fitted> TrainSupervised(const TrainingData& data, const Supervise
   ASSIGN_OR_RETURN(const network::Examples examples,
                    network::ReadExamples(plan.rows, *state.mutable_inputs(), report));
   ASSIGN_OR_RETURN(const Truths truths, ReadTruths(data, state));
+  WarnOfWildTargets(data, state, report);
   const autodiff::TrainingRows rows = plan.course.Deal(truths.labels, context);
   ASSIGN_OR_RETURN(*state.mutable_members(),
                    plan.course.Train(Fitness(plan, examples, truths), plan.net.parameters,

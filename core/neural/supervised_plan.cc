@@ -75,7 +75,12 @@ absl::Status TakeStart(const TrainingData& data, const SupervisedRequest& reques
                        state::Supervised& state, Layout& layout) {
   state::Predictor stored;
   stored.ParseFromString(data.start->Save());
-  if (!stored.has_supervised() || Classifies(stored.supervised()) != (data.classes() > 0) ||
+  if (stored.has_writer()) {
+    return InvalidArgument(
+        "start_from: it writes tokens; %s, or fit afresh",
+        stored.writer().has_source() ? "set task to sequence" : "give no target");
+  }
+  if (Classifies(stored.supervised()) != (data.classes() > 0) ||
       stored.supervised().targets_size() != data.targets.size()) {
     return InvalidArgument(
         "start_from: it was fitted for another task, or other targets; fit afresh");
@@ -89,6 +94,7 @@ absl::Status TakeStart(const TrainingData& data, const SupervisedRequest& reques
   }
   ASSIGN_OR_RETURN(const network::Inputs inputs, network::Inputs::Load(state.inputs()));
   layout = inputs.layout();
+  RETURN_IF_ERROR(CheckSameSequence(state.inputs().sequence(), request.sequence));
   return network::CheckSameLayers(state.backbone(), request.layers);
 }
 
@@ -142,6 +148,8 @@ absl::StatusOr<SupervisedPlan> SupervisedPlan::Of(const TrainingData& data,
   rows.features.resize(continues ? 0 : rows.features.size());
   RETURN_IF_ERROR(continues ? TakeStart(data, request, state, layout)
                             : ChooseInputs(data, request, state, rows, layout));
+
+  RETURN_IF_ERROR(CheckTokens(request.tokens, {state.inputs().sequence().tokens()}));
 
   constexpr int kUsualPasses = 20;
   const v1::UncertaintyOptions& given = request.uncertainty;

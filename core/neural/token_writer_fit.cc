@@ -25,8 +25,7 @@ absl::StatusOr<state::TokenWriter> FreshState(const TrainingData& data,
   if (steps.size() < data.features.size() && options.column().empty()) {
     return InvalidArgument(
         "features: a transformer that writes tokens reads one sequence and nothing else; name it "
-        "in "
-        "the option column or, to predict another column, name a target");
+        "in the option column or, to predict another column, name a target");
   }
   ASSIGN_OR_RETURN(const SequenceCoder read,
                    SequenceCoder::Fit(*data.table, steps, options.tokens(), true));
@@ -64,12 +63,31 @@ absl::StatusOr<state::TokenWriter> StoredState(const TrainingData& data,
   if (data.sequence_target) {
     state.mutable_output()->mutable_columns(0)->set_name(data.target.name());
   }
+  RETURN_IF_ERROR(
+      CheckSameSequence(state.has_source() ? state.source() : state.output(), options.column()));
   state::Backbone before;
   state::Backbone asked;
   *before.mutable_attention() = state.attention();
   *asked.mutable_attention() = options.attention();
   RETURN_IF_ERROR(network::CheckSameLayers(before, asked));
   return state;
+}
+
+// A stored network keeps its context, and the length at which it stops writing.
+absl::Status CheckSameLengths(const TokenNetwork& net, const SequenceRows& written,
+                              const v1::TransformerOptions& options) {
+  if (!net.source &&
+      std::min<Index>(options.context(), net.output.layout().most_steps) != net.context) {
+    return InvalidArgument("option context: start_from has %d; leave it out", net.context);
+  }
+  const Index length = net.output.fixed_length();
+  if (length > 0 &&
+      std::ranges::count(written.runs, length, &network::Run::size) < written.runs.size()) {
+    return InvalidArgument(
+        "start_from: it writes sequences of %d numbers, and these have other lengths; fit afresh",
+        length);
+  }
+  return absl::OkStatus();
 }
 
 struct Plan {
@@ -91,11 +109,14 @@ struct Plan {
     const bool continues = data.start != nullptr;
     ASSIGN_OR_RETURN(state::TokenWriter state,
                      (continues ? StoredState : FreshState)(data, options));
+    RETURN_IF_ERROR(
+        CheckTokens(options.tokens(), {state.source().tokens(), state.output().tokens()}));
     constexpr double kUsualDropout = 0.1;
     state.set_dropout(uncertainty.has_dropout() ? uncertainty.dropout() : kUsualDropout);
     ASSIGN_OR_RETURN(TokenNetwork net,
                      TokenNetwork::Of(state, network::StartOf(options.training())));
     ASSIGN_OR_RETURN(const SequenceRows written, net.output.Read(*data.table, warnings));
+    RETURN_IF_ERROR(continues ? CheckSameLengths(net, written, options) : absl::OkStatus());
     SequenceRows sources;
     if (net.source) {
       ASSIGN_OR_RETURN(sources, net.source->Read(*data.table, warnings));

@@ -19,7 +19,7 @@ absl::StatusOr<StoredStart> LoadStart(Registry& registry, const v1::FitSpec& spe
                                       const Cancelled& cancelled);
 
 // Pins the spec to the start's version, and takes from it what the spec and options leave out.
-absl::Status Inherit(const StoredStart& start, const Algorithm& algorithm, v1::FitSpec& spec,
-                     google::protobuf::Message& options);
+absl::Status Inherit(const StoredStart& start, const Algorithm& algorithm, const Table& table,
+                     v1::FitSpec& spec, google::protobuf::Message& options);
 
 }  // namespace leadline::server

@@ -29,7 +29,7 @@ absl::Status PrepareFit(const Message& request, const std::shared_ptr<const Tabl
   const std::unique_ptr<Message> options(algorithm->learner->options().New());
   options->CopyFrom(request.GetReflection()->GetMessage(request, field));
   if (start.model) {
-    RETURN_IF_ERROR(Inherit(start, *algorithm, *task.mutable_spec(), *options));
+    RETURN_IF_ERROR(Inherit(start, *algorithm, *table, *task.mutable_spec(), *options));
   }
   ASSIGN_OR_RETURN(const FitPlan plan,
                    FitPlan::Of(*algorithm, *options, task.spec(), table, start.model));

@@ -39,6 +39,30 @@ def test_an_ensemble_tells_noise_from_ignorance(lab):
     np.testing.assert_allclose(noisy.std(0), found["std"], rtol=0.1)
 
 
+@pytest.mark.filterwarnings("ignore:on the validation rows")
+def test_intervals_allow_for_how_few_rows_were_held_out(lab):
+    """Four are, and an interval that took their deviation as exact would cover about 85%."""
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(2, 4000))
+    covered = []
+    for rows in np.arange(1200).reshape(60, 20):
+        model = lab.fit("mlp", {"x": x[rows]}, y[rows], **QUICK, dropout=0)
+        bounds = model.predict({"x": x[2000:]}, ["lower", "upper"])
+        covered.append(np.mean((bounds["lower"] < y[2000:]) & (y[2000:] < bounds["upper"])))
+    assert 0.92 < np.mean(covered) < 0.99
+
+
+def test_one_wild_reading_does_not_hide_its_column(lab):
+    x = np.random.default_rng(0).normal(size=500)
+    spoiled = np.where(np.arange(500) == 3, -9999, x)
+    with pytest.warns(leadline.LeadlineWarning, match='column "x" has values far.*-9999'):
+        model = lab.fit("mlp", {"x": spoiled}, x, **QUICK)
+    np.testing.assert_allclose(model.predict({"x": [-1, 0, 1]})["prediction"], [-1, 0, 1], atol=0.2)
+    with pytest.warns(leadline.LeadlineWarning) as caught:
+        lab.fit("mlp", {"x": x}, spoiled, **QUICK)
+    assert any('target "y" has values far' in str(warning.message) for warning in caught)
+
+
 def test_dropout_passes_measure_a_lone_networks_doubt(lab):
     model = lab.fit("mlp", *wave(400), **QUICK, dropout=0.2, dropout_passes=50)
     doubt = model.predict({"x": [0, 30]}, "epistemic_std")["epistemic_std"]
@@ -98,6 +122,14 @@ def test_an_image_is_the_same_in_any_form(lab):
     np.testing.assert_allclose(flat, channels_last, atol=1e-4)
 
 
+def test_axes_in_the_wrong_order_are_noticed(lab):
+    images = np.random.default_rng(0).normal(size=(10, 6, 8, 8))
+    with pytest.warns(leadline.LeadlineWarning, match="put their channels last"):
+        model = lab.fit("cnn", images, ["a", "b"] * 5, epochs=1)
+    with pytest.raises(leadline.InvalidArgument, match=r"needs \[6, 8, 8\]; reorder its axes"):
+        model.predict(images.transpose(0, 2, 3, 1))
+
+
 def test_a_spectrum_and_other_columns_are_used_together(lab):
     random = np.random.default_rng(0)
     places, offsets = random.uniform(20, 80, 500), random.choice([0, 30], 500)
@@ -142,11 +174,26 @@ def test_training_goes_on_from_a_stored_version(lab, name):
     for algorithm, options, message in [
         ("mlp", {"hidden": [8]}, "other layers"),
         ("mlp", {"task": "classification"}, "another task"),
+        ("mlp", {"shape": (2, 2)}, "option shape: start_from has another"),
         ("cnn", {}, "fitted by mlp"),
         ("ridge", {}, "always fits afresh"),
     ]:
         with pytest.raises(leadline.InvalidArgument, match=message):
             lab.fit(algorithm, x, y, start_from=first, **options)
+
+
+@pytest.mark.filterwarnings("ignore:on the validation rows")
+def test_columns_keep_their_parts_when_training_goes_on(lab):
+    table = dict(zip("abyz", np.random.default_rng(0).normal(size=(4, 50)), strict=True))
+    first = lab.fit("mlp", table, target=["y", "z"], **QUICK)
+    lab.fit("mlp", table, features=["b", "a"], start_from=first)
+    for parts, message in [
+        ({"target": ["z", "y"]}, '"z" in another place'),
+        ({"target": ["y", "a"]}, '"a" is an input'),
+        ({"features": ["a"]}, "has other inputs"),
+    ]:
+        with pytest.raises(leadline.InvalidArgument, match=message):
+            lab.fit("mlp", table, start_from=first, **parts)
 
 
 def test_the_job_carries_the_loss_curve(lab):

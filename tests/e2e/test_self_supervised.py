@@ -37,6 +37,15 @@ def test_anomalies_are_flagged_at_the_percentile(lab):
     assert found["embedding"].shape == (200, 2)
 
 
+def test_a_small_table_gives_few_false_alarms(lab):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3400, 3)) @ random.normal(size=(3, 50)) + random.normal(size=(3400, 50))
+    models = [lab.fit("autoencoder", x[:400], epochs=100, patience=0, seed=i) for i in range(4)]
+    assert np.mean([model.predict(x[400:])["anomaly"] for model in models]) < 0.04
+    with pytest.warns(leadline.LeadlineWarning, match="threshold rests on the training errors"):
+        lab.fit("autoencoder", x[:15], epochs=1)
+
+
 def test_the_denoising_variant_removes_noise(lab):
     model = lab.fit("autoencoder", {"s": peaks(600)}, noise=0.5, epochs=60)
     clean = peaks(200, 1)
@@ -64,6 +73,9 @@ def test_a_probe_on_few_labels_beats_one_on_pixels(lab):
     peer = LogisticRegression(tol=1e-8).fit((known - centre) / size, kinds[:15])
     expected = peer.predict_proba((found["embedding"] - centre) / size)
     np.testing.assert_allclose(found["probabilities"], expected, atol=0.03)
+    assert list(lab.fit("simclr", images[600:], start_from=model, epochs=1).outputs) == [
+        "embedding"
+    ]
 
 
 def test_a_tables_groups_lie_apart(lab):
@@ -77,3 +89,7 @@ def test_a_tables_groups_lie_apart(lab):
     assert np.mean(groups[nearest] == groups[100:]) > 0.97
     with pytest.raises(leadline.InvalidArgument, match="teach nothing"):
         lab.fit("simclr", x, augment="none")
+    with pytest.raises(leadline.InvalidArgument, match="need images or spectra"):
+        lab.fit("simclr", x, channels=[8])
+    with pytest.warns(leadline.LeadlineWarning, match="30 classes of 30 labelled rows"):
+        lab.fit("simclr", x[:30], x[:30, 0], epochs=1)

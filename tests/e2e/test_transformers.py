@@ -84,6 +84,22 @@ def test_numeric_sequences_of_any_length_meet_other_columns(lab):
         model.predict({"run": np.zeros((1, 100, 2)), "offset": [0]})
 
 
+def test_what_a_stored_transformer_cannot_change_is_refused(lab):
+    digits = np.random.default_rng(0).integers(5, size=(30, 8))
+    table = {"read": digits[:, :6], "other": digits}
+    writer = lab.fit("transformer", table, column="read", epochs=1, **SMALL)
+    assert lab.fit("transformer", table, start_from=writer).sample(2)["read"].shape == (2, 6)
+    for data, options, message in [
+        (table, {"column": "other"}, 'start_from reads "read"'),
+        (table, {"context": 16}, "option context: start_from has 64"),
+        (table, {"tokens": "words"}, "not cut into words"),
+        ({"read": digits}, {}, "writes sequences of 6 numbers"),
+        ({**table, "y": digits[:, 0]}, {"target": "y"}, "it writes tokens; give no target"),
+    ]:
+        with pytest.raises(leadline.InvalidArgument, match=message):
+            lab.fit("transformer", data, start_from=writer, **options)
+
+
 def test_only_tokens_are_written(lab):
     x = np.random.default_rng(0).normal(size=(30, 4))
     with pytest.raises(leadline.InvalidArgument, match="writes only tokens"):

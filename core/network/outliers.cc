@@ -1,0 +1,46 @@
+#include "core/network/outliers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace leadline::network {
+namespace {
+
+double Median(std::vector<double>& values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+}  // namespace
+
+std::optional<Outliers> FindOutliers(const Column& column, double scale) {
+  constexpr size_t kEnough = 2000;
+  // Fewer values than this cannot show which are ordinary.
+  constexpr size_t kFewest = 20;
+  // A normal's deviation, over its median distance from the centre.
+  constexpr double kToDeviation = 1.4826;
+  // A network still learns from values that are squeezed this much.
+  constexpr double kMostSqueeze = 10;
+  std::vector<double> values;
+  const size_t stride = column.numbers.size() / kEnough + 1;
+  for (size_t row = 0; row < column.numbers.size() && column.width() == 1; row += stride) {
+    if (!std::isnan(column.numbers[row])) {
+      values.push_back(column.numbers[row]);
+    }
+  }
+  if (values.size() < kFewest) {
+    return std::nullopt;
+  }
+  const double centre = Median(values);
+  const auto distance = [centre](double x) { return std::isnan(x) ? 0 : std::abs(x - centre); };
+  std::ranges::transform(values, values.begin(), distance);
+  const double deviation = kToDeviation * Median(values);
+  if (deviation == 0 || scale <= kMostSqueeze * deviation) {
+    return std::nullopt;
+  }
+  return Outliers{centre, deviation, std::ranges::max(column.numbers, {}, distance)};
+}
+
+}  // namespace leadline::network
