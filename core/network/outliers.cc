@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "core/data/encoder.h"
+
 namespace leadline::network {
 namespace {
 
@@ -41,6 +43,23 @@ std::optional<Outliers> FindOutliers(const Column& column, double scale) {
     return std::nullopt;
   }
   return Outliers{centre, deviation, std::ranges::max(column.numbers, {}, distance)};
+}
+
+bool FollowsExtremes(const Column& target, const Column& column, const Outliers& outliers) {
+  // A correlation that arises by chance is within this many standard errors of 0.
+  constexpr double kChance = 3;
+  const auto standardised = [](const Eigen::ArrayXd& values) {
+    const Spread spread = Spread::Of(values.matrix());
+    return Eigen::ArrayXd(values.isNaN().select(0, (values - spread.centre) / spread.scale));
+  };
+  const Eigen::ArrayXd y = standardised(Eigen::ArrayXd::Map(target.numbers.data(), target.rows()));
+  const auto correlation = [&](const Eigen::ArrayXd& x) {
+    return std::abs((standardised(x) * y).mean());
+  };
+  const Eigen::ArrayXd x =
+      (Eigen::ArrayXd::Map(column.numbers.data(), y.size()) - outliers.centre) / outliers.scale;
+  return correlation(x) > std::max(correlation(x.unaryExpr([](double v) { return std::asinh(v); })),
+                                   kChance / std::sqrt(y.size()));
 }
 
 }  // namespace leadline::network

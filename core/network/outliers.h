@@ -18,4 +18,8 @@ struct Outliers {
 // Empty unless dividing the column by `scale` would leave its ordinary values nearly alike.
 std::optional<Outliers> FindOutliers(const Column& column, double scale);
 
+// Whether the target follows the column's values more closely than it follows them once their
+// outliers are drawn in, by more than chance. The extremes are then real, and matter as they are.
+bool FollowsExtremes(const Column& target, const Column& column, const Outliers& outliers);
+
 }  // namespace leadline::network

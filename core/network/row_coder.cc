@@ -8,7 +8,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "core/base/parallel.h"
-#include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/network/outliers.h"
 
@@ -167,17 +166,34 @@ void WarnOfDoubtfulShape(const Signal& signal, std::vector<std::string>& warning
   }
 }
 
-// Scales a column with outliers by its ordinary values. Returns whether it has any.
-bool Tame(const Column& column, Spread& spread, std::vector<std::string>& warnings) {
-  const std::optional<Outliers> found = FindOutliers(column, spread.scale);
-  if (found) {
-    spread = {found->centre, found->scale, false};
-    warnings.push_back(absl::StrFormat(
-        "column %s has values far from the rest, such as %s, so those are read on a log scale; if "
-        "they stand for gaps, leave them blank",
-        Quoted(column.name), NumberText(found->extreme)));
+// Scales each column with outliers by its ordinary values, and returns their places in `spreads`.
+std::vector<int32_t> Tame(const RowRequest& request, const Design& design,
+                          const std::vector<int32_t>& order, Index first,
+                          std::vector<Spread>& spreads, std::vector<std::string>& warnings) {
+  std::vector<int32_t> tamed;
+  std::string example;
+  for (Index i = first; i < design.width() && request.only_read; ++i) {
+    const Column& column =
+        *request.table->Find(design.encoder().inputs()[design.columns()[order[i]].input].name);
+    const std::optional<Outliers> found = FindOutliers(column, spreads[i].scale);
+    if (!found || spreads[i].constant ||
+        std::ranges::any_of(request.targets, [&](const Column* target) {
+          return FollowsExtremes(*target, column, *found);
+        })) {
+      continue;
+    }
+    spreads[i] = {found->centre, found->scale, false};
+    tamed.push_back(i);
+    example = absl::StrFormat("%g in %s", found->extreme, Quoted(column.name));
   }
-  return found.has_value();
+  if (!tamed.empty()) {
+    warnings.push_back(absl::StrFormat(
+        "%s values far from the rest, such as %s, so those are read on a log scale; if they stand "
+        "for gaps, leave them blank",
+        tamed.size() == 1 ? "a column has" : absl::StrFormat("%d columns have", tamed.size()),
+        example));
+  }
+  return tamed;
 }
 
 }  // namespace
@@ -218,7 +234,11 @@ absl::StatusOr<RowCoder> RowCoder::Fit(const RowRequest& request,
     PoolChannels(signal.layout, statistics, spreads);
   }
 
+  const std::vector<int32_t> tamed =
+      Tame(request, design, order, signal.layout.signal(), spreads, warnings);
+
   state::RowCoder state;
+  state.mutable_tamed()->Add(tamed.begin(), tamed.end());
   *state.mutable_design() = design.Save();
   state::Encoder& encoder = *state.mutable_design()->mutable_encoder();
   state.set_height(signal.layout.extent.height);
@@ -227,10 +247,6 @@ absl::StatusOr<RowCoder> RowCoder::Fit(const RowRequest& request,
   state.mutable_order()->Add(order.begin(), order.end());
   for (size_t i = 0; i < order.size(); ++i) {
     const Index input = design.columns()[order[i]].input;
-    if (request.only_read && i >= signal.layout.signal() && !spreads[i].constant &&
-        Tame(*request.table->Find(design.encoder().inputs()[input].name), spreads[i], warnings)) {
-      state.add_tamed(i);
-    }
     encoder.set_centres(input, spreads[i].centre);
     encoder.set_scales(input, spreads[i].scale);
     state.add_lows((statistics[i].low - spreads[i].centre) / spreads[i].scale);

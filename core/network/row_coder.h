@@ -23,6 +23,8 @@ struct RowRequest {
   // The rows are never decoded. So a constant column is ignored, lest a new value there meet
   // untrained weights, and the far values of a column with outliers are drawn in.
   bool only_read = false;
+  // Of a regression. Far values that one of these follows are left as they are.
+  std::vector<const Column*> targets{};
 };
 
 class RowCoder {

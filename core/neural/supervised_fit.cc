@@ -117,9 +117,25 @@ void WarnOfWildTargets(const TrainingData& data, const state::Supervised& state,
     const Column& column = *data.targets[target];
     if (const auto found = network::FindOutliers(column, state.scales(target).scale())) {
       report.add_warnings(absl::StrFormat(
-          "target %s has values far from the rest, such as %s, which dominate the fit and its "
+          "target %s has values far from the rest, such as %g, which dominate the fit and its "
           "std; correct them, or fit the target's logarithm",
-          Quoted(column.name), NumberText(found->extreme)));
+          Quoted(column.name), found->extreme));
+    }
+  }
+}
+
+// Held out, a lone wild row would choose the epoch and the noise by itself. So each tamed input's
+// furthest row is trained on, as long as most of the validation rows are left.
+void TrainOnExtremes(const network::Examples& examples, const state::RowCoder& coder,
+                     autodiff::TrainingRows& rows) {
+  const size_t fewest = rows.validation.size() * 3 / 4;
+  const auto values =
+      Eigen::ArrayXXf::Map(examples.values.data(), examples.layout.row.width(), examples.count);
+  for (const int32_t input : coder.tamed()) {
+    Index furthest = 0;
+    values.row(input).abs().maxCoeff(&furthest);
+    if (rows.validation.size() > fewest && std::erase(rows.validation, furthest) > 0) {
+      rows.training.push_back(furthest);
     }
   }
 }
@@ -213,7 +229,8 @@ absl::StatusOr<Fitted> TrainSupervised(const TrainingData& data, const Supervise
                    network::ReadExamples(plan.rows, *state.mutable_inputs(), report));
   ASSIGN_OR_RETURN(const Truths truths, ReadTruths(data, state));
   WarnOfWildTargets(data, state, report);
-  const autodiff::TrainingRows rows = plan.course.Deal(truths.labels, context);
+  autodiff::TrainingRows rows = plan.course.Deal(truths.labels, context);
+  TrainOnExtremes(examples, state.inputs().rows(), rows);
   ASSIGN_OR_RETURN(*state.mutable_members(),
                    plan.course.Train(Fitness(plan, examples, truths), plan.net.parameters,
                                      state.members(), rows, context, report));

@@ -143,6 +143,9 @@ absl::StatusOr<SupervisedPlan> SupervisedPlan::Of(const TrainingData& data,
   state::Supervised state;
   network::RowRequest rows = {data.table, data.features, request.signal,
                               request.family != Family::kMlp, true};
+  if (data.classes() == 0) {
+    rows.targets = data.targets;
+  }
   Layout layout;
   const bool continues = data.start != nullptr;
   rows.features.resize(continues ? 0 : rows.features.size());

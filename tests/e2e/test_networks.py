@@ -52,10 +52,18 @@ def test_intervals_allow_for_how_few_rows_were_held_out(lab):
     assert 0.92 < np.mean(covered) < 0.99
 
 
-def test_one_wild_reading_does_not_hide_its_column(lab):
+def test_extremes_that_the_target_follows_are_left_as_they_are(lab):
+    x = np.exp(2 * np.random.default_rng(0).normal(size=500))
+    with pytest.warns(leadline.LeadlineWarning):
+        model = lab.fit("mlp", {"x": x}, x, hidden=[0], members=1, dropout=0)
+    np.testing.assert_allclose(model.predict({"x": [50, 5000]})["prediction"], [50, 5000], 0.05)
+
+
+@pytest.mark.parametrize("row", range(6))  # Some of these would be held out.
+def test_one_wild_reading_does_not_hide_its_column(lab, row):
     x = np.random.default_rng(0).normal(size=500)
-    spoiled = np.where(np.arange(500) == 3, -9999, x)
-    with pytest.warns(leadline.LeadlineWarning, match='column "x" has values far.*-9999'):
+    spoiled = np.where(np.arange(500) == row, -9999, x)
+    with pytest.warns(leadline.LeadlineWarning, match='far from the rest, such as -9999 in "x"'):
         model = lab.fit("mlp", {"x": spoiled}, x, **QUICK)
     np.testing.assert_allclose(model.predict({"x": [-1, 0, 1]})["prediction"], [-1, 0, 1], atol=0.2)
     with pytest.warns(leadline.LeadlineWarning) as caught:
