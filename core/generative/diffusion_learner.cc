@@ -9,6 +9,7 @@
 #include "core/model/options.h"
 #include "core/network/backbone.h"
 #include "core/network/course.h"
+#include "core/numeric/quick_normal.h"
 
 namespace leadline::generative {
 namespace {
@@ -84,7 +85,7 @@ class Denoising final : public autodiff::Criterion<float> {
           net_.schedule.at(1 + (row * timesteps + shard.random.Below(timesteps)) / noisy.rows);
       levels[row] = level;
       for (Index i = 0; i < noisy.columns; ++i) {
-        const auto noise = static_cast<float>(shard.random.Normal());
+        const auto noise = static_cast<float>(QuickNormal(shard.random));
         noisy.row(row)[i] = level.signal * noisy.row(row)[i] + level.noise * noise;
         targets.row(row)[i] = net_.Target(level, targets.row(row)[i], noise);
       }

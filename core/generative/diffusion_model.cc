@@ -3,6 +3,7 @@
 #include "core/generative/diffusion.h"
 #include "core/model/schema.h"
 #include "core/model/unsupervised.h"
+#include "core/numeric/quick_normal.h"
 
 namespace leadline::generative {
 namespace {
@@ -125,7 +126,7 @@ class DiffusionModel final : public Generator<state::Diffusion, DiffusionNetwork
     const Tensor unguided = blank();
     Tensor estimates = blank();
     Tensor earlier = blank();
-    std::generate_n(x.values(), x.size(), [&] { return order.random.Normal(); });
+    std::generate_n(x.values(), x.size(), [&] { return QuickNormal(order.random); });
     const std::vector<int32_t> no_classes(x.rows, population_.classes().count());
     const auto guidance = static_cast<float>(options_.guidance());
     Tape tape;
@@ -144,7 +145,7 @@ class DiffusionModel final : public Generator<state::Diffusion, DiffusionNetwork
       x.matrix() = step.noisy * x.matrix() + step.estimate * estimates.matrix() +
                    step.earlier_estimate * earlier.matrix();
       for (Index at = 0; at < x.size() && step.fresh > 0; ++at) {
-        x.values()[at] += step.fresh * order.random.Normal();
+        x.values()[at] += step.fresh * QuickNormal(order.random);
       }
       std::swap(estimates, earlier);
     }

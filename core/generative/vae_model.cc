@@ -7,6 +7,7 @@
 #include "core/generative/vae.h"
 #include "core/model/schema.h"
 #include "core/model/unsupervised.h"
+#include "core/numeric/quick_normal.h"
 
 namespace leadline::generative {
 namespace {
@@ -174,7 +175,7 @@ class VaeModel final : public Generator<state::Vae, VaeNetwork> {
     for (Index row = 0; row < rows.rows; ++row) {
       for (Index i = first; i < rows.columns; ++i) {
         const double deviation = noise.deviations[i];
-        rows.row(row)[i] += temperature * (deviation > 0 ? deviation * random.Normal()
+        rows.row(row)[i] += temperature * (deviation > 0 ? deviation * QuickNormal(random)
                                                          : -std::log(-std::log(random.Uniform())));
       }
     }

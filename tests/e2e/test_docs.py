@@ -10,14 +10,11 @@ import pytest
 from option_tables import PAGE, page_text
 from server_process import BUILD, ROOT
 
-RUNNABLE = ["README.md", "docs/campaigns.md", "docs/cli.md", "docs/python.md"]
-RUNNABLE += ["docs/gp.md", "docs/spreadsheet-guide.md"]
-RUNNABLE += [f"docs/{page}.md" for page in ("linear", "optimizers", "distributions")]
-RUNNABLE += ["docs/clustering.md", "docs/pca.md", "docs/trees.md", "docs/analysis.md"]
-RUNNABLE += ["docs/maps.md", "docs/clients.md", "docs/ecosystem.md"]
-RUNNABLE += ["docs/markov.md", "docs/networks.md"]
-RUNNABLE += ["docs/kernel-machines.md", "docs/generative.md"]
-RUNNABLE += ["docs/pinn.md"]
+PAGES = """
+    analysis campaigns cli clients clustering distributions ecosystem generative gp kernel-machines
+    linear maps markov networks optimizers pca pinn python spreadsheet-guide trees
+"""
+RUNNABLE = ["README.md", *(f"docs/{page}.md" for page in PAGES.split())]
 
 
 def blocks(text, opening):

@@ -20,17 +20,12 @@ from server_process import BUILD, Server
 from speed.method import Bench
 
 # Each is a module here with a function `run(bench)`.
-ROWS = ["suggest", "batch", "gp", "csv_file", "load", "history"]
-ROWS += ["linear", "distribution", "pca", "clusters", "trees", "analysis", "service", "scaling"]
-ROWS += ["markov"]
-ROWS += ["kernel_machines", "large_gp"]
-ROWS += ["maps", "networks", "network_quality"]
-ROWS += ["generative", "interfaces"]
-# These take many minutes, and run only when named.
-LONG_ROWS = ["generative_quality"]
-ROWS += ["pinn"]
-# These take many minutes, and run only when they are named.
-SLOW_ROWS = ["burgers"]
+ROWS = ["suggest", "batch", "load", "history", "gp", "large_gp", "linear", "pca", "maps"]
+ROWS += ["clusters", "distribution", "trees", "kernel_machines", "markov", "networks"]
+ROWS += ["network_quality", "generative", "pinn", "analysis", "service", "interfaces"]
+ROWS += ["csv_file", "scaling"]
+# These take minutes each, and run only when named.
+LONG_ROWS = ["generative_quality", "burgers"]
 PEERS = ["optuna", "botorch", "gpytorch", "torch", "scikit-learn", "pandas"]
 PEERS += ["xgboost-cpu", "lightgbm", "ydf", "shap", "hmmlearn"]
 PEERS += ["opentsne", "umap-learn"]
@@ -47,8 +42,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     known = ROWS + LONG_ROWS
     usual = f"by default, all but {', '.join(LONG_ROWS)}"
-    known = ROWS + SLOW_ROWS
-    usual = f"by default, all but {', '.join(SLOW_ROWS)}"
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(known)}; {usual}")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to see that it runs")
     arguments = parser.parse_args()

@@ -12,7 +12,6 @@ TARGETS = {
     "logistic": "label",
     **dict.fromkeys(("pca", "kmeans", "gmm", "hmm", "distribution"), ()),
     **dict.fromkeys(("tsne", "umap"), ()),
-    **dict.fromkeys(("vae", "diffusion"), ()),
     "gp": "y",
 }
 # Their time grows as the square of the rows, so they get a tenth as many.
