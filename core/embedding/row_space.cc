@@ -6,17 +6,12 @@
 
 #include "core/base/parallel.h"
 #include "core/base/status.h"
+#include "core/numeric/median.h"
 
 namespace leadline {
 namespace {
 
 constexpr double kLargestDouble = std::numeric_limits<double>::max();
-
-double Median(Vector values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
 
 // The design measures from the means, but a direction is measured from zero.
 void ToDirections(const Design& design, Matrix& rows) {

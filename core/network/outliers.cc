@@ -5,17 +5,9 @@
 #include <vector>
 
 #include "core/data/encoder.h"
+#include "core/numeric/median.h"
 
 namespace leadline::network {
-namespace {
-
-double Median(std::vector<double>& values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
-}  // namespace
 
 std::optional<Outliers> FindOutliers(const Column& column, double scale) {
   constexpr size_t kEnough = 2000;
@@ -35,10 +27,10 @@ std::optional<Outliers> FindOutliers(const Column& column, double scale) {
   if (values.size() < kFewest) {
     return std::nullopt;
   }
-  const double centre = Median(values);
+  const double centre = Median(Vector::Map(values.data(), values.size()));
   const auto distance = [centre](double x) { return std::isnan(x) ? 0 : std::abs(x - centre); };
   std::ranges::transform(values, values.begin(), distance);
-  const double deviation = kToDeviation * Median(values);
+  const double deviation = kToDeviation * Median(Vector::Map(values.data(), values.size()));
   if (deviation == 0 || scale <= kMostSqueeze * deviation) {
     return std::nullopt;
   }
