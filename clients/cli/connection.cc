@@ -61,8 +61,9 @@ void Connection::StampRequestId(Message& request) {
 }
 
 void Connection::Keep(const std::string& method, const Message& reply, bool continues) {
-  const bool on_the_way = method == "DatasetService/Delete" || method == "CampaignService/Get";
-  if (!keeps_result_ || method == "ModelService/Export" || (on_the_way && !result_.empty())) {
+  const bool on_the_way = method == "DatasetService/Delete" || method == "CampaignService/Get" ||
+                          method == "CampaignService/Best";
+  if (!keeps_result_ || (on_the_way && !result_.empty())) {
     return;
   }
   result_.resize(continues ? result_.size() : 0);

@@ -3,6 +3,8 @@
 #include <google/protobuf/struct.pb.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
+
 #include "absl/strings/escaping.h"
 #include "core/base/status.h"
 #include "core/data/file_text.h"
@@ -18,6 +20,23 @@ void WriteZeros(Options& options) {
   } else {
     options.always_print_primitive_fields = true;
   }
+}
+
+// Where the first null is, outside any string. Protobuf takes strings in either kind of quote.
+size_t FindNull(std::string_view json) {
+  char quote = 0;
+  for (size_t at = 0; at < json.size(); ++at) {
+    const char here = json[at];
+    if (quote != 0) {
+      at += static_cast<size_t>(here == '\\');
+      quote = here == quote ? '\0' : quote;
+    } else if (here == '"' || here == '\'') {
+      quote = here;
+    } else if (here == 'n' && json.substr(at).starts_with("null")) {
+      return at;
+    }
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace
@@ -45,6 +64,15 @@ std::string ErrorJson(const absl::Status& status) {
 }
 
 absl::Status FromJson(const std::string& json, google::protobuf::Message& message) {
+  // MATLAB and JavaScript write NaN as null, which protobuf would read as 0, or drop from a list.
+  if (const size_t at = FindNull(json); at != std::string_view::npos) {
+    constexpr size_t kBefore = 40;
+    const size_t from = at - std::min(at, kBefore);
+    return InvalidArgument(
+        "the JSON has a null after `%s`; leave out what has no value, or write \"NaN\" for a gap "
+        "in a column",
+        json.substr(from, at - from));
+  }
   const auto read = google::protobuf::util::JsonStringToMessage(json, &message);
   if (read.ok()) {
     return absl::OkStatus();

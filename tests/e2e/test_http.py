@@ -94,6 +94,18 @@ def test_a_mistake_is_named(server, method, body, code, message):
     assert message in post(server, method, body, code)["message"]
 
 
+def test_a_null_reading_is_not_taken_for_zero(server, lab, name):
+    post(server, "CampaignService/Create", {"name": name, "definition": DEFINITION})
+    post(server, "CampaignService/Suggest", {"campaign": name})
+    labels = [{"name": "note", "text": 'it\'s a "null" run \\'}]
+    result = {"labels": labels, "readings": [{"name": "yield", "value": None}]}
+    request = {"campaign": name, "trial_id": 1, "result": result}
+    assert '"value": `' in post(server, "CampaignService/Tell", request, 400)["message"]
+    assert lab.campaign(name).trials()[0].state == "pending"
+    result["readings"][0]["value"] = 0
+    assert post(server, "CampaignService/Tell", request)["trial"]["result"]["labels"] == labels
+
+
 @pytest.mark.parametrize(
     ("headers", "code"),
     [
@@ -165,11 +177,15 @@ def test_the_command_line_prints_the_same_json(cli, server, tmp_path, name):
     listed = post(server, "CampaignService/ListTrials", {"campaign": name})
     assert json.loads(cli("--json", "campaign", "trials", name).stdout) == listed
     assert listed["trials"] == [trial]
+    cli("campaign", "tell", name, "1", "yield=3")
+    assert json.loads(cli("--json", "campaign", "show", name).stdout)["campaign"]["measured"] == 1
     (tmp_path / "runs.csv").write_text("x,y\n1,3\n2,5\n3,7.1\n4,9\n")
     fit = cli("fit", "ols", "runs.csv", "--target", "y", "--name", name, "--json")
     assert json.loads(fit.stdout)["model"]["name"] == name
     predicted = json.loads(cli("predict", name, "runs.csv", "--json").stdout)
     assert predicted["outputs"]["columns"][0]["numbers"] == pytest.approx([3, 5, 7, 9], abs=0.1)
+    exported = json.loads(cli("--json", "models", "export", name, "out.model").stdout)
+    assert base64.b64decode(exported["content"]) == (tmp_path / "out.model").read_bytes()
     missing = json.loads(cli("predict", "nobody", "runs.csv", "--json", code=3).stdout)
     assert missing["code"] == "NOT_FOUND"
     assert "random_forest" in cli("algorithms").stdout
