@@ -1,5 +1,6 @@
 """The dashboard in headless Chromium, used as a person would."""
 
+import re
 import shutil
 
 import numpy as np
@@ -88,11 +89,11 @@ def test_a_campaign_is_run_by_hand(page, own):
     box(page, "yield of trial 6").fill("0")
     box(page, "yield of trial 5").fill("950")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Trial 5 is saved.")).to_be_visible()
+    expect(page.get_by_text("Trial 5 is saved: yield 950.")).to_be_visible()
     # What was typed for the next trial outlives the refresh, and a restart of the server.
     own.restart()
     press(page, "Save")
-    expect(page.get_by_text("Trial 6 is saved.")).to_be_visible()
+    expect(page.get_by_text("Trial 6 is saved: yield 0.")).to_be_visible()
     press(page, "Save")
     expect(page.locator(".error")).to_contain_text("reading")
     box(page, "Outcome of trial 7").select_option("fault")
@@ -125,7 +126,7 @@ def test_several_objectives_limits_and_context_have_their_places(page, own):
             parameters=parameters,
             maximize="a",
             minimize="b",
-            limits=["-1e-1 <= `pH shift` <= 1e-1"],
+            limits=["-1e-1 <= `pH shift` <= 1e-1", "A >= -1 and b <= 9"],
         )
         x = np.linspace(0, 1, 6)
         campaign.add({"x": x, "humidity": 50 + x, "a": x, "b": x**2, "pH shift": x / 8})
@@ -138,6 +139,108 @@ def test_several_objectives_limits_and_context_have_their_places(page, own):
         ).to_have_count(3)
         expect(box(page, "pH shift of trial 7")).to_be_visible()
         assert campaign.trials()[-1].parameters["humidity"] == 42
+
+
+@pytest.fixture
+def lab(own):
+    with leadline.connect(own.address) as connected:
+        yield connected
+
+
+@pytest.fixture
+def bench(page, own, lab):
+    """A campaign with two outputs and three pending trials, whose page is open."""
+    campaign = lab.campaign("bench", parameters={"x": (0.0, 1.0)}, maximize="a", minimize="b")
+    campaign.suggest_batch(3)
+    page.goto(f"{own.url}/#/campaign/bench")
+    return campaign
+
+
+def test_a_typed_result_is_stored_as_meant_or_refused(page, bench):
+    for unclear in ["1,250", "<0.1", "9.5 9.7", "1.234,5", "1O", "1e999"]:
+        box(page, "a of trial 1").clear()
+        box(page, "a of trial 1").press_sequentially(unclear)
+        press(page, "Save")
+        expect(page.locator(".error")).to_contain_text(f'"{unclear}" is not clearly a number')
+    box(page, "a of trial 1").clear()
+    page.keyboard.type("9,5\n1550.12345; -2e-3\n")
+    expect(page.get_by_text("Trial 1 is saved: a 9.5, b 1550.12345, b -0.002.")).to_be_visible()
+    expect(page.get_by_role("cell", name="1550.12345; -0.002")).to_be_visible()
+    assert bench.trials()[0].results == pytest.approx({"a": 9.5, "b": (1550.12345 - 2e-3) / 2})
+
+    press(page, "Correct trial 1")
+    dialog = page.get_by_role("dialog")
+    box(dialog, "a").fill("8")
+    box(dialog, "Outcome").select_option("retracted")
+    box(dialog, "Reason").fill("wrong vial")
+    press(dialog, "Save")
+    expect(page.get_by_role("cell", name="retracted")).to_be_visible()
+    press(page, "Correct trial 1")
+    expect(dialog).to_contain_text("a 9.5, b 1550.12345, b -0.002 (wrong vial)")
+
+
+def test_what_is_typed_is_never_lost_in_silence(page, bench):
+    box(page, "a of trial 1").fill("11")
+    box(page, "a of trial 2").fill("22")
+    bench.update(budget=50)
+    expect(page.get_by_text("budget 50")).to_be_visible()
+    expect(box(page, "a of trial 2")).to_have_value("22")
+    page.reload()
+    expect(box(page, "a of trial 2")).to_have_value("22")
+    bench.tell(bench.trials()[0], {"a": 7})
+    expect(page.get_by_role("alert")).to_contain_text("(a 7), so what you typed is not saved: 11")
+
+
+def test_the_second_click_of_a_double_click_does_nothing(page, bench):
+    box(page, "a of trial 1").fill("1")
+    for name in ["Suggest", "Save"]:
+        button = page.get_by_role("button", name=name).first
+        button.hover()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+    box(page, "b of trial 3").fill("3")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Trial 3 is saved")).to_be_visible()
+    assert [trial.state for trial in bench.trials()] == ["pending", "pending", "measured"]
+
+
+def test_a_form_takes_decimal_commas_and_a_narrow_range_keeps_its_figures(page, lab):
+    page.get_by_role("link", name="New campaign").click()
+    typed = {"Name": "laser", "Parameter": "nm", "From": "1550,1", "To": "1550,9", "Output": "out"}
+    for label, text in typed.items():
+        box(page, label).press_sequentially(text)
+    press(page, "Create")
+    expect(page.get_by_role("heading", level=1)).to_have_text("laser")
+    campaign = lab.campaign("laser")
+    assert campaign.status().parameters["nm"].high == 1550.9
+    campaign.add({"nm": [1550.2, 1550.5, 1550.8], "out": [1000.123456, 1000.523456, 1000.3]})
+    expect(page.get_by_role("region", name="Best so far")).to_contain_text("1000.523456")
+    expect(page.locator(".scale").first.locator("span")).to_have_text(
+        ["out:", "1000.123", "1000.523"]
+    )
+
+
+def test_models_of_sequences_show_their_samples(page, own, lab):
+    lab.fit("hmm", {"current": np.tile([0.0, 0.1, 4.0, 4.2], 10)}, states=2, name="channel")
+    page.goto(f"{own.url}/#/model/channel")
+    expect(page.get_by_role("img", name="current at each step")).to_be_visible()
+    lab.fit("markov_chain", transitions=[[0.5, 0.5], [0.2, 0.8]], name="walk")
+    page.goto(f"{own.url}/#/model/walk")
+    expect(page.get_by_role("img", name="state at each step")).to_be_visible()
+    lab.fit("transformer", ["heat", "stir"] * 5, epochs=1, width=8, heads=2, name="writer")
+    page.goto(f"{own.url}/#/model/writer")
+    expect(page.get_by_role("region", name="Samples").get_by_role("cell")).to_have_count(8)
+
+
+def test_each_target_has_its_own_scores(page, own, lab):
+    x = np.repeat(np.linspace(0, 1, 10), 2)
+    noise = np.random.default_rng(0).normal(0, 1000, 20)
+    table = lab.upload({"x": x, "near": x, "far": noise}, "pair")
+    lab.fit("gp", table, target=["near", "far"], name="pair")
+    page.goto(f"{own.url}/#/model/pair")
+    box(page, "Target").select_option("far")
+    rmse = page.get_by_role("region", name="Scores").locator("dd").first
+    expect(rmse).to_have_text(re.compile(r"^\d{3,4}\b"))
 
 
 def start_fit(page, algorithm, **options):
@@ -169,6 +272,12 @@ def test_a_model_is_fitted_from_a_file(page, own):
 def test_a_model_with_no_target_has_its_own_plots(page, algorithm, plot):
     start_fit(page, algorithm)
     expect_plots(page, plot, "Samples")
+
+
+def test_a_generative_model_is_given_no_target_unasked(page, lab):
+    start_fit(page, "vae", epochs="2", learning_rate="0,01")
+    expect_plots(page, "Samples")
+    assert {"b", "y"} < {column.name for column in lab.model(MARKUP).inputs}
 
 
 def test_a_job_is_watched_and_cancelled(page):

@@ -7,15 +7,20 @@ import {
   form,
   h,
   hint,
+  linesOf,
   numberInput,
   place,
   row,
   select,
   submit,
 } from "./dom.js";
+import { numberOf } from "./numbers.js";
 
 /** @import {Message} from "./api.js" */
 /** @typedef {{controls: HTMLElement[], read: () => Message}} Entry */
+
+/** @param {string} text One with a leading zero, such as 007, is a label. */
+const isQuantity = (text) => !Number.isNaN(numberOf(text)) && !/^0\d/.test(text);
 
 /** @returns {Entry} */
 function parameterEntry() {
@@ -30,7 +35,7 @@ function parameterEntry() {
   const [low, high, step] = [
     numberInput({ required: true }),
     numberInput({ required: true }),
-    numberInput({ min: "0" }),
+    numberInput(),
   ];
   const levels = h("textarea", { required: true, rows: 3 });
   const ofRanges = [field("From", low), field("To", high), field("Step", step)];
@@ -48,18 +53,16 @@ function parameterEntry() {
       const scale = { integer: kind.value === "integer", log: kind.value === "log" };
       return {
         ...named,
-        low: low.valueAsNumber,
-        high: high.valueAsNumber,
-        step: step.valueAsNumber || 0,
+        low: numberOf(low.value),
+        high: numberOf(high.value),
+        step: numberOf(step.value) || 0,
         ...scale,
       };
     }
     const choices = linesOf(levels);
     return {
       ...named,
-      ...(choices.map(Number).every(Number.isFinite)
-        ? { values: choices.map(Number) }
-        : { levels: choices }),
+      ...(choices.every(isQuantity) ? { values: choices.map(numberOf) } : { levels: choices }),
     };
   };
   return {
@@ -93,7 +96,7 @@ function objectiveEntry() {
       name: name.value.trim(),
       unit: unit.value.trim(),
       goal: goal.value,
-      target: target.disabled ? 0 : target.valueAsNumber,
+      target: target.disabled ? 0 : numberOf(target.value),
     }),
   };
 }
@@ -123,13 +126,6 @@ function entries(more, make) {
   };
 }
 
-/** @param {HTMLTextAreaElement} area */
-export const linesOf = (area) =>
-  area.value
-    .split("\n")
-    .map((text) => text.trim())
-    .filter(Boolean);
-
 /** @type {import("./main.js").Page} */
 export function campaignForm(page) {
   const name = h("input", { required: true });
@@ -137,7 +133,7 @@ export function campaignForm(page) {
   const objectives = entries("Add an output", objectiveEntry);
   const rules = h("textarea", { placeholder: "a + b + c == 1" });
   const limits = h("textarea", { placeholder: "impurity <= 0.5" });
-  const budget = numberInput({ min: "1", step: "1" });
+  const budget = numberInput();
   const candidates = h("input", { type: "file" });
 
   const create = async () => {
@@ -149,7 +145,7 @@ export function campaignForm(page) {
         objectives: objectives.read(),
         rules: linesOf(rules),
         limits: linesOf(limits),
-        budget: budget.valueAsNumber || 0,
+        budget: numberOf(budget.value) || 0,
       },
       candidates: file && { content: await base64(file) },
     });

@@ -1,6 +1,6 @@
 import { call, follow, list } from "./api.js";
 import { Bench } from "./bench.js";
-import { fill, h, hint } from "./dom.js";
+import { fill, h, hint, Notice } from "./dom.js";
 import { Findings } from "./findings.js";
 import { TrialTable } from "./trial_table.js";
 import { aimOf } from "./trials.js";
@@ -26,6 +26,8 @@ function describe({ definition, measured, pending, finished, archived }) {
 /** @type {import("./main.js").Page} */
 export async function campaignPage(page, left, name) {
   const status = hint();
+  const trouble = new Notice();
+  fill(page, trouble.element);
   /** @type {{show: (trials: Message[]) => unknown}[]} */
   let parts = [];
   let definition = "";
@@ -51,6 +53,7 @@ export async function campaignPage(page, left, name) {
         page,
         h("h1", {}, name),
         status,
+        trouble.element,
         findings.summary,
         bench.element,
         findings.plots,
@@ -60,8 +63,9 @@ export async function campaignPage(page, left, name) {
     status.textContent = describe(campaign);
     parts.forEach((part) => part.show(trials));
   };
-  // One at a time, so that an older answer never replaces a newer one.
+  // One at a time, so that an older answer never replaces a newer one. A failure leaves the page,
+  // with whatever is typed in it.
   let looking = Promise.resolve();
-  const refresh = () => (looking = looking.then(look));
+  const refresh = () => (looking = looking.then(() => trouble.run(look)));
   await follow(left, refresh);
 }

@@ -1,5 +1,6 @@
 // The kinds of plot, on Chart.js.
-import { fill, h, shown } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { endsText, rounded, shown } from "./numbers.js";
 
 /** @typedef {{x: number, y: number, note?: string}} Point */
 /** @typedef {import("chart.js").ChartDataset<any, any[]>} Series */
@@ -59,14 +60,15 @@ export const shareOf = (value, [low, high]) => (high > low ? (value - low) / (hi
  * @param {[number, number]} ends
  */
 export function colourScale(title, ends) {
+  const [low, high] = endsText(ends);
   const bar = h("i");
   bar.style.background = `linear-gradient(to right, ${RAMP.map((_, i) => shade(i / (RAMP.length - 1)))})`;
   return h(
     "div",
     { className: "scale" },
-    ...[`${title}:`, ends[0]].map((text) => h("span", {}, text)),
+    ...[`${title}:`, low].map((text) => h("span", {}, text)),
     bar,
-    h("span", {}, ends[1]),
+    h("span", {}, high),
   );
 }
 
@@ -166,13 +168,20 @@ export const placesAxis = (title, values) =>
         .map((_, value) => ({ value }))
         .filter(({ value }) => value % every === 0);
     },
-    ticks: { callback: (/** @type {number} */ place) => shortened(values[place]) },
+    ticks: { callback: (/** @type {number} */ place) => shortened(values[place], values) },
   });
 
-/** @param {string | number} value */
-export function shortened(value) {
-  if (typeof value === "number") return String(Number(value.toPrecision(3)));
-  return value.length > 18 ? `${value.slice(0, 17)}…` : value;
+/**
+ * A mark on an axis, short but unlike the others there.
+ * @param {string | number} value
+ * @param {(string | number)[]} all
+ */
+export function shortened(value, all) {
+  if (typeof value === "number") {
+    const [low, high] = range(all.map(Number));
+    return String(rounded(value, high - low || Infinity, 3));
+  }
+  return value.length > 18 ? `${value.slice(0, 9)}…${value.slice(-8)}` : value;
 }
 
 /**
@@ -206,9 +215,10 @@ export function painted(holder, scales, paint) {
  * @param {{name: string, values: (string | number)[]}} across
  * @param {{name: string, values: (string | number)[]}} up
  * @param {number[]} heights Row after row, from the bottom.
+ * @param {number[]} covered The colours span these too.
  */
-export function heatMap(holder, title, across, up, heights) {
-  const ends = range(heights);
+export function heatMap(holder, title, across, up, heights, covered = []) {
+  const ends = range([...heights, ...covered]);
   const scales = { x: placesAxis(across.name, across.values), y: placesAxis(up.name, up.values) };
   painted(holder, scales, (pen, x, y) =>
     heights.forEach((height, i) => {

@@ -1,4 +1,5 @@
 // Building pages. Text only ever becomes text nodes, so a name can never be markup.
+import { notANumber, numberOf, shown } from "./numbers.js";
 
 /** @typedef {Record<string, unknown>} Properties */
 /** @typedef {Node | string | number | false | null | undefined} Child */
@@ -29,17 +30,6 @@ export function fill(element, ...children) {
   return element;
 }
 
-/**
- * A number to about four figures, unless it was typed with few more.
- * @param {unknown} value
- */
-export function shown(value) {
-  if (typeof value !== "number") return String(value);
-  if (Number.isNaN(value)) return "";
-  const whole = String(Math.trunc(Math.abs(value))).length;
-  return String(String(value).length <= 9 ? value : Number(value.toPrecision(Math.max(4, whole))));
-}
-
 /** @param {string} message One of the server's, which start in lower case. */
 export const sentence = (message) => message && `${message[0].toUpperCase()}${message.slice(1)}.`;
 
@@ -63,13 +53,31 @@ export const hint = (...children) => h("p", { className: "faint" }, ...children)
 /** @type {(title: string, control: HTMLElement, help?: string) => HTMLLabelElement} */
 export const field = (title, control, help) =>
   h("label", {}, title, Object.assign(control, { ariaLabel: title }), help && h("small", {}, help));
-/** @type {(properties?: Properties) => HTMLInputElement} */
-export const numberInput = (properties) =>
-  h("input", { type: "number", step: "any", ...properties });
-/** @type {(title: string, onclick: () => unknown) => HTMLButtonElement} */
+
+/**
+ * Read it with `numberOf`. The browser's own kind drops what it dislikes, so that 9,5 becomes 95.
+ * @param {Properties} properties
+ */
+export function numberInput(properties = {}) {
+  const input = h("input", { className: "number", autocomplete: "off", ...properties });
+  input.oninput = () => {
+    const wrong = input.value.trim() && Number.isNaN(numberOf(input.value));
+    input.setCustomValidity(wrong ? notANumber(input.value) : "");
+  };
+  return input;
+}
+
+/**
+ * What the first click did may be over by the second of a double click, which would do it again.
+ * @param {MouseEvent} event
+ */
+export const isFirstClick = (event) => event.detail < 2;
+
+/** @type {(title: string, onclick: (event: MouseEvent) => unknown) => HTMLButtonElement} */
 export const button = (title, onclick) => h("button", { type: "button", onclick }, title);
 /** @type {(title: string) => HTMLButtonElement} */
-export const submit = (title) => h("button", { className: "primary" }, title);
+export const submit = (title) =>
+  h("button", { className: "primary", onclick: isFirstClick }, title);
 
 /**
  * @param {(string | [value: string, title: string])[]} choices
@@ -98,8 +106,12 @@ export function table(headers, rows) {
   return h("div", { className: "scroll" }, h("table", {}, head, body));
 }
 
+/** @param {Child} cell */
+const wrapped = (cell) =>
+  typeof cell === "string" && cell.length > 24 ? h("span", { className: "long" }, cell) : cell;
+
 /** @param {Child[]} cells */
-export const tableRow = (cells) => h("tr", {}, ...cells.map((cell) => h("td", {}, cell)));
+export const tableRow = (cells) => h("tr", {}, ...cells.map((cell) => h("td", {}, wrapped(cell))));
 
 /** @param {[string, Child][]} entries */
 export const figures = (entries) =>
@@ -108,6 +120,13 @@ export const figures = (entries) =>
     { className: "figures" },
     ...entries.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
   );
+
+/** @param {HTMLTextAreaElement | HTMLInputElement | HTMLSelectElement} area */
+export const linesOf = (area) =>
+  area.value
+    .split("\n")
+    .map((text) => text.trim())
+    .filter(Boolean);
 
 /** Says how the user's last action went. */
 export class Notice {

@@ -1,22 +1,11 @@
 // What a campaign has found: its best trial, and the plots.
 import { call } from "./api.js";
 import { bars } from "./charts.js";
-import {
-  card,
-  field,
-  figures,
-  fill,
-  h,
-  hint,
-  Notice,
-  row,
-  select,
-  sentence,
-  shown,
-} from "./dom.js";
+import { card, field, figures, fill, h, hint, Notice, row, select, sentence } from "./dom.js";
+import { endsText } from "./numbers.js";
 import { Slices } from "./slices.js";
 import { plotFront, plotParallel, plotProgress } from "./trial_plots.js";
-import { resultOf, settingText, titleOf } from "./trials.js";
+import { resultShown, settingText, titleOf } from "./trials.js";
 
 /** @import {Message} from "./api.js" */
 
@@ -129,7 +118,7 @@ export class Findings {
     /** @type {Message[]} */
     const parameters = this.campaign.definition.parameters;
     const promised = [...expected].map(
-      ({ name, low, high }) => `${name} of ${shown(low)} to ${shown(high)}`,
+      ({ name, low, high }) => `${name} of ${endsText([low, high]).join(" to ")}`,
     );
     fill(
       this.#best,
@@ -138,7 +127,7 @@ export class Findings {
           (one) =>
             /** @type {[string, Node]} */ ([
               titleOf(one),
-              h("strong", {}, resultOf(observed, one.name)),
+              h("strong", {}, resultShown(observed, one.name)),
             ]),
         ),
         ...parameters.map(

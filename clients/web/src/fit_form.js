@@ -67,12 +67,16 @@ export async function fitForm(page) {
   let boxes = [];
   /** @type {string[]} */
   let columns = [];
+  let targetChosen = false;
   let options = optionFields(algorithms[0], []);
 
   const showOptions = () => {
     const info = algorithms[algorithm.selectedIndex];
     targetField.hidden = !(info.regression || info.classification || info.optional_target);
     taskField.hidden = !(info.regression && info.classification);
+    // Only an algorithm that predicts is given the last column unasked.
+    if (!targetChosen)
+      target.selectedIndex = info.regression || info.classification ? columns.length : 0;
     options = optionFields(info, columns);
     fill(optionHolder, options.element);
   };
@@ -80,11 +84,8 @@ export async function fitForm(page) {
     boxes.forEach((box) => (box.disabled = !targetField.hidden && box.value === target.value));
   const picker = datasetPicker(await list("DatasetService/List", "datasets"), (dataset) => {
     columns = dataset?.columns.map((/** @type {Message} */ column) => column.name) ?? [];
-    fill(
-      target,
-      new Option("(none)", ""),
-      ...columns.map((column) => new Option(column, column)),
-    ).selectedIndex = columns.length;
+    fill(target, new Option("(none)", ""), ...columns.map((column) => new Option(column, column)));
+    targetChosen = false;
     boxes =
       columns.length > MOST_PICKED
         ? []
@@ -94,7 +95,7 @@ export async function fitForm(page) {
     markTarget();
   });
   algorithm.onchange = () => [showOptions(), markTarget()];
-  target.onchange = markTarget;
+  target.onchange = () => [(targetChosen = true), markTarget()];
   showOptions();
 
   const fit = async () => {

@@ -1,7 +1,8 @@
 import { call, columnsOf, list } from "./api.js";
-import { card, figures, fill, h, hint, moment, Notice, shown, table } from "./dom.js";
+import { card, field, figures, fill, h, hint, moment, Notice, row, select, table } from "./dom.js";
 import { datasetPicker } from "./fit_form.js";
 import { ownStudies, referenceOf, studiesOn } from "./model_studies.js";
+import { shown } from "./numbers.js";
 
 /** @import {Message} from "./api.js" */
 
@@ -52,14 +53,18 @@ export async function modelPage(page, _left, reference) {
   const { report, schema } = model;
   const [own, onTable] = [h("div", { className: "grid" }), h("div", { className: "grid" })];
   const training = datasets.find(({ fingerprint }) => fingerprint === model.data_fingerprint);
-  const picker = datasetPicker(datasets, (dataset) =>
-    run(onTable, dataset ? studiesOn(model, dataset) : []),
-  );
+  const study = () => {
+    const dataset = picker.chosen();
+    run(onTable, dataset ? studiesOn(model, dataset, target.value) : []);
+  };
+  const picker = datasetPicker(datasets, study);
+  const target = select(schema.targets, { onchange: study });
+  const rows = Number(model.rows) ? ` on ${model.rows} rows` : "";
   const predicts = schema.targets.length ? `, predicting ${schema.targets.join(", ")}` : "";
   fill(
     page,
     h("h1", {}, referenceOf(model)),
-    hint(`${model.algorithm} on ${model.rows} rows${predicts} · ${moment(model.created_at)}`),
+    hint(`${model.algorithm}${rows}${predicts} · ${moment(model.created_at)}`),
     card(
       "Report",
       h("p", {}, report.summary),
@@ -78,12 +83,13 @@ export async function modelPage(page, _left, reference) {
         "Try it on a table",
         hint("Scores are honest only on rows that it was not fitted to."),
         picker.element,
+        schema.targets.length > 1 && row(field("Target", target)),
       ),
     onTable,
   );
   run(own, ownStudies(model, algorithm));
   if (training) {
     picker.choice.value = training.name;
-    run(onTable, studiesOn(model, training));
+    study();
   }
 }

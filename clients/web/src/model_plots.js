@@ -7,12 +7,13 @@ import {
   colourScale,
   dots,
   line,
+  placesAxis,
   range,
   scatter,
   shade,
   shareOf,
 } from "./charts.js";
-import { fill, h } from "./dom.js";
+import { fill, h, table as tableOf } from "./dom.js";
 
 /** @import {Message} from "./api.js" */
 /** @import {Point} from "./charts.js" */
@@ -145,6 +146,38 @@ export function plotImages(holder, images, [height, width, channels = 1]) {
     return canvas;
   });
   fill(holder, h("div", { className: "pictures" }, ...canvases));
+}
+
+/**
+ * One sequence from a chain: its first reading, or else its state, at each step.
+ * @param {HTMLElement} holder
+ * @param {Message} samples
+ */
+export function plotPath(holder, samples) {
+  const columns = columnsOf(samples);
+  const name =
+    [...columns.keys()].find((one) => !["sequence", "step", "state"].includes(one)) ?? "state";
+  const values = (columns.get(name) ?? []).map((value) => [value].flat()[0]);
+  const levels = typeof values[0] === "string" ? [...new Set(values)].sort() : undefined;
+  const heights = levels ? values.map((value) => levels.indexOf(value)) : values;
+  const path = line(name, paired([...values.keys()], heights), COLOURS[0], { stepped: true });
+  scatter(holder, [path], axis("Step"), levels ? placesAxis(name, levels) : axis(name));
+  holder.querySelector("canvas")?.setAttribute("aria-label", `${name} at each step`);
+}
+
+/**
+ * What a language model wrote: texts, or tokens padded with gaps.
+ * @param {HTMLElement} holder
+ * @param {Message} samples
+ */
+export function showSequences(holder, { columns: [written] }) {
+  const rows = cells(written).map((tokens) => [
+    [tokens]
+      .flat()
+      .filter((one) => !Number.isNaN(one))
+      .join(" "),
+  ]);
+  fill(holder, tableOf([written.name], rows));
 }
 
 /**

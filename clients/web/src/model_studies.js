@@ -8,8 +8,10 @@ import {
   plotImportance,
   plotLosses,
   plotMap,
+  plotPath,
   plotReliability,
   plotSamples,
+  showSequences,
 } from "./model_plots.js";
 
 /** @import {Message} from "./api.js" */
@@ -17,11 +19,14 @@ import {
 
 // More inputs than this would take too long to shuffle one by one, unasked.
 const MOST_SHUFFLED = 100;
+const MOST_PLOTTED = 2000;
 
 /** @param {Message} model */
 export const referenceOf = ({ name, version }) => `${name}@${version}`;
 /** @type {(model: Message, output: string) => boolean} */
 const gives = (model, output) => [...model.schema.outputs].some(({ name }) => name === output);
+/** @param {Message} model Its rows are the steps of a sequence. */
+const isChain = (model) => gives(model, "forecast") || gives(model, "state_forecast");
 
 /**
  * A solution over its first one or two variables, with any others at the middle of their ranges.
@@ -64,6 +69,9 @@ async function plotField(holder, model, output) {
  */
 export function ownStudies(model, algorithm) {
   const { report, schema, options } = model;
+  /** @param {number} count */
+  const drawn = async (count) =>
+    (await call("ModelService/Sample", { model: referenceOf(model), count })).samples;
   /** @type {Study[]} */
   const studies = [];
   if (report.loss_curve.length > 1) {
@@ -80,20 +88,19 @@ export function ownStudies(model, algorithm) {
       .slice(0, 4)) {
       studies.push([`Field: ${name}`, (holder) => plotField(holder, model, name)]);
     }
+  } else if (isChain(model)) {
+    studies.push(["Samples", async (holder) => plotPath(holder, await drawn(1))]);
+  } else if (report.tables.vocabulary && gives(model, "log_density")) {
+    studies.push(["Samples", async (holder) => showSequences(holder, await drawn(8))]);
   } else if (algorithm?.generates) {
     const shape = options.signal?.shape ?? [];
     const few =
       shape.length ||
       schema.inputs.length > MOST_SHUFFLED ||
       [...schema.inputs].some((input) => input.shape.length);
-    const request = {
-      model: referenceOf(model),
-      count: schema.query_options.includes("steps") && !options.training ? 1 : few ? 21 : 500,
-    };
     studies.push([
       "Samples",
-      async (holder) =>
-        plotSamples(holder, (await call("ModelService/Sample", request)).samples, shape),
+      async (holder) => plotSamples(holder, await drawn(few ? 21 : 500), shape),
     ]);
   }
   return studies;
@@ -131,13 +138,13 @@ function showScores(holder, { metrics, warnings, classes }) {
 /**
  * @param {Message} model
  * @param {Message} dataset
+ * @param {string} target One of the model's, or empty if it has none.
  * @returns {Study[]}
  */
-export function studiesOn(model, dataset) {
+export function studiesOn(model, dataset, target) {
   const { schema, options } = model;
-  const [target] = schema.targets;
   const subject = { model: referenceOf(model), data: { dataset: dataset.name }, target };
-  const peeked = call("DatasetService/Peek", { name: dataset.name, rows: 2000 });
+  const peeked = call("DatasetService/Peek", { name: dataset.name, rows: MOST_PLOTTED });
   /** @param {string} output */
   const predicted = async (output) => {
     const { outputs } = await call("ModelService/Predict", {
@@ -171,7 +178,9 @@ export function studiesOn(model, dataset) {
           holder,
           target,
           await column(target),
-          (await predicted("prediction")).map((value) => [value].flat()[0]),
+          (await predicted("prediction")).map(
+            (value) => [value].flat()[schema.targets.indexOf(target)],
+          ),
         ),
     ]);
   }
@@ -212,13 +221,15 @@ export function studiesOn(model, dataset) {
           );
         const colour = select(
           plain.map(({ name }) => name),
-          { value: target ?? label?.name, onchange: draw },
+          { value: target || label?.name, onchange: draw },
         );
         fill(holder, plain.length > 0 && row(field("Colour by", colour)), plot);
         await draw();
       },
     ]);
   } else if (!target && gives(model, "prediction") && numeric.length > 1) {
+    // Evenly spaced rows of a long sequence are not its steps.
+    if (isChain(model) && dataset.rows > MOST_PLOTTED) return studies;
     studies.push([
       "Groups",
       async (holder) =>

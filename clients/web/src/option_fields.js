@@ -1,5 +1,6 @@
 // A form's fields for an algorithm's options, made from their declarations.
-import { field, h, numberInput, select } from "./dom.js";
+import { field, h, linesOf, numberInput, select } from "./dom.js";
+import { numberOf } from "./numbers.js";
 
 /** @import {Message} from "./api.js" */
 
@@ -19,22 +20,20 @@ function controlFor({ type, is_list, fields, rule }, columns) {
   const choices = rule.names_column ? columns : type === "bool" ? ["true", "false"] : rule.choices;
   if (choices.length) return select([["", `(${placeholder})`], ...choices]);
   if (is_list || type === "string") return h("input", { placeholder });
-  const bounds = { min: String(rule.min ?? ""), max: String(rule.max ?? "") };
-  return numberInput({ placeholder, ...bounds, step: type === "int32" ? "1" : "any" });
+  return numberInput({ placeholder });
 }
 
 /**
- * Numbers stay as they were typed, so that the server can name one that is wrong.
+ * A list's numbers stay as they were typed, so that the server can name one that is wrong.
  * @param {Message} option
- * @param {string} text
+ * @param {ReturnType<typeof controlFor>} control
  */
-function valueOf({ type, is_list, fields }, text) {
-  if (!is_list) return type === "bool" ? text === "true" : text;
+function valueOf({ type, is_list, fields }, control) {
+  const text = control.value.trim();
+  if (!is_list)
+    return type === "bool" ? text === "true" : type === "string" ? text : numberOf(text);
   if (type !== "string" && type !== "message") return text.split(/[\s,;[\]]+/).filter(Boolean);
-  const lines = text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+  const lines = linesOf(control);
   if (type === "string") return lines;
   return lines.map((line) => {
     const parts = line.split(/[=,]/).map((part) => part.trim());
@@ -56,9 +55,11 @@ export function optionFields(algorithm, columns) {
     /** @type {Message} */
     const given = {};
     options.forEach((option, i) => {
-      const text = controls[i].value.trim();
-      if (text)
-        (option.group ? (given[option.group] ??= {}) : given)[option.name] = valueOf(option, text);
+      if (controls[i].value.trim())
+        (option.group ? (given[option.group] ??= {}) : given)[option.name] = valueOf(
+          option,
+          controls[i],
+        );
     });
     return given;
   };

@@ -1,10 +1,12 @@
 // What the surrogate expects along one or two parameters, with the others held at the best trial's.
 import { call } from "./api.js";
 import { axis, COLOURS, heatMap, line, placesAxis, scatter, spaced } from "./charts.js";
-import { card, field, h, hint, Notice, row, select } from "./dom.js";
+import { card, field, fill, h, hint, Notice, row, select } from "./dom.js";
 import { settingOf, titleOf, valueMessage } from "./trials.js";
 
 /** @import {Message} from "./api.js" */
+
+const MOST_LEVELS = 80;
 
 /**
  * About `count` of the values that a parameter can take.
@@ -13,7 +15,7 @@ import { settingOf, titleOf, valueMessage } from "./trials.js";
  * @returns {(string | number)[]}
  */
 function valuesOf({ levels, values, low, high, log, step, integer }, count) {
-  if (levels.length) return levels.slice(0, count);
+  if (levels.length) return levels.slice(0, MOST_LEVELS);
   if (values.length) {
     const sorted = [...values].sort((a, b) => a - b);
     return [...new Set(spaced(0, sorted.length - 1, count).map((at) => sorted[Math.round(at)]))];
@@ -62,7 +64,6 @@ export class Slices {
    */
   show(centre, output) {
     this.#state = { centre, output };
-    this.#held.textContent = `Other settings are those of trial ${centre.id}.`;
     return this.#draw();
   }
 
@@ -74,6 +75,12 @@ export class Slices {
       const across = this.parameters[this.#across.selectedIndex];
       const up =
         this.#up.value === across.name ? undefined : this.parameters[this.#up.selectedIndex];
+      const cut = [across, up].some((one) => one?.levels.length > MOST_LEVELS);
+      fill(
+        this.#held,
+        `Other settings are those of trial ${centre.id}.`,
+        cut && ` Only the first ${MOST_LEVELS} choices are shown.`,
+      );
       const [fine, xs, ys] = [
         valuesOf(across, 80),
         valuesOf(across, 28),
@@ -109,17 +116,21 @@ export class Slices {
         { name: titleOf(up), values: ys },
       ]);
       const grid = expected.slice(fine.length);
+      // Differences far smaller than the uncertainty must not run through all the colours.
+      const surest = grid.reduce((a, b) => (b.deviation < a.deviation ? b : a));
       heatMap(
         this.#means,
         `Expected ${output.name}`,
         ...sides,
         grid.map(({ mean }) => mean),
+        [surest.low, surest.high],
       );
       heatMap(
         this.#deviations,
         "Uncertainty (sd)",
         ...sides,
         grid.map(({ deviation }) => deviation),
+        [0],
       );
     });
   }

@@ -150,8 +150,12 @@ export function plotParallel(holder, trials, parameters, objective) {
     axes.forEach(({ marks }, at) => {
       pen.fillRect(x(at), y(1), 1, y(0) - y(1));
       for (const [height, mark] of marks) {
-        pen.strokeText(shortened(mark), x(at), y(height));
-        pen.fillText(shortened(mark), x(at), y(height));
+        const text = shortened(
+          mark,
+          marks.map(([, other]) => other),
+        );
+        pen.strokeText(text, x(at), y(height));
+        pen.fillText(text, x(at), y(height));
       }
     });
   });

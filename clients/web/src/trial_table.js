@@ -1,6 +1,5 @@
 // Every trial, a page at a time, and the dialog that corrects one.
 import { write } from "./api.js";
-import { outcomeSelect, typedReadings } from "./bench.js";
 import {
   button,
   card,
@@ -9,14 +8,20 @@ import {
   form,
   h,
   hint,
-  numberInput,
+  moment,
   row,
   select,
-  shown,
   submit,
   table,
 } from "./dom.js";
-import { merit, outputsOf, readingsOf, resultOf, settingText, titleOf } from "./trials.js";
+import {
+  HOW_TO_TYPE,
+  outcomeSelect,
+  readingsInput,
+  resultText,
+  typedReadings,
+} from "./result_fields.js";
+import { isOpen, merit, outputsOf, readingsOf, resultOf, settingText, titleOf } from "./trials.js";
 
 /** @import {Message} from "./api.js" */
 
@@ -83,10 +88,9 @@ export class TrialTable {
         trial.id,
         trial.state,
         ...parameters.map((one) => settingText(trial, one)),
-        ...this.outputs.map(({ name }) => readingsOf(trial, name).map(shown).join("; ")),
+        ...this.outputs.map(({ name }) => readingsOf(trial, name).join("; ")),
         [...(trial.result?.labels ?? [])].map(({ name, text }) => `${name}: ${text}`).join(", "),
-        trial.state !== "pending" &&
-          trial.state !== "expired" &&
+        !isOpen(trial) &&
           Object.assign(
             button("Correct", () => this.#correct(trial)),
             { ariaLabel: `Correct trial ${trial.id}` },
@@ -116,18 +120,17 @@ export class TrialTable {
   /** @param {Message} trial */
   #correct(trial) {
     // An output that is left blank keeps its readings, with their replicates and error bars.
-    const inputs = this.outputs.map(() => numberInput());
-    const outcome = outcomeSelect({});
+    const outcome = outcomeSelect();
+    const inputs = this.outputs.map(() =>
+      readingsInput({ oninput: () => (outcome.value = "measured") }),
+    );
     outcome.add(new Option("Retract it", "retracted"));
     outcome.value = trial.state;
     const reason = h("input");
     const amend = async () => {
       const readings = typedReadings(this.outputs, inputs);
-      const retract = outcome.value === "retracted" && !readings.length;
-      const result = {
-        outcome: readings.length && outcome.value === trial.state ? "measured" : outcome.value,
-        readings,
-      };
+      const retract = outcome.value === "retracted";
+      const result = { outcome: outcome.value, readings };
       await write("CampaignService/Amend", {
         campaign: this.campaign.name,
         trial_id: trial.id,
@@ -148,7 +151,13 @@ export class TrialTable {
         amend,
         row(...this.outputs.map((output, i) => field(titleOf(output), inputs[i], before(output)))),
         row(field("Outcome", outcome), field("Reason", reason)),
-        hint("The trial's history keeps what it said before."),
+        hint(`${HOW_TO_TYPE} The trial's history keeps what it said before.`),
+        ...[...trial.history].map(({ at, reason, previous_state, previous }) =>
+          hint(
+            `Until ${moment(at)}: ${resultText(previous_state, previous?.readings)}`,
+            reason && ` (${reason})`,
+          ),
+        ),
         row(
           submit("Save"),
           button("Cancel", () => dialog.close()),

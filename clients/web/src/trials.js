@@ -1,9 +1,13 @@
 // What a campaign's definition and its trials say.
+import { rounded } from "./numbers.js";
 
 /** @import {Message} from "./api.js" */
 
 /** @param {Message} named A parameter or an objective. */
 export const titleOf = (named) => (named.unit ? `${named.name} (${named.unit})` : named.name);
+
+/** @param {string} name The server ignores the case of its ASCII letters. */
+const folded = (name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
 /**
  * The objectives, and then the outputs that only the limits name.
@@ -11,16 +15,20 @@ export const titleOf = (named) => (named.unit ? `${named.name} (${named.unit})` 
  * @returns {Message[]}
  */
 export function outputsOf(definition) {
-  const taken = [...definition.objectives, ...definition.parameters].map((one) => one.name);
-  const words = definition.limits
+  const named = definition.limits
     .join("\n")
-    .matchAll(/`([^`]+)`|(?<![\p{L}\p{N}_.])([\p{L}_][\p{L}\p{N}_]*)/gu);
-  const names = new Set([...words].map((match) => match[1] ?? match[2]));
-  return [
-    ...definition.objectives,
-    ...[...names].filter((name) => !taken.includes(name)).map((name) => ({ name })),
-  ];
+    .matchAll(/`([^`]+)`|(?<![\p{L}\p{N}_.])(?!and(?![\p{L}\p{N}_]))([\p{L}_][\p{L}\p{N}_]*)/giu);
+  /** @type {Message[]} */
+  const outputs = [...definition.objectives];
+  for (const [, quoted, bare] of named) {
+    const name = quoted ?? bare;
+    if (!outputs.some((one) => folded(one.name) === folded(name))) outputs.push({ name });
+  }
+  return outputs;
 }
+
+/** @param {Message} trial */
+export const isOpen = ({ state }) => state === "pending" || state === "expired";
 
 /**
  * The setting that was really used.
@@ -45,8 +53,7 @@ export function settingText(trial, { name, low, high, step, log }) {
   if (typeof value === "string" || step || !(high > low))
     return Number.isNaN(value) ? "" : String(value);
   const span = log ? Math.min(value, high - low) : high - low;
-  const figures = 4 + Math.ceil(Math.log10(Math.abs(value) / span));
-  return String(Number(value.toPrecision(Math.min(Math.max(figures || 0, 4), 15))));
+  return String(rounded(value, span));
 }
 
 /**
@@ -65,6 +72,18 @@ export const readingsOf = (trial, name) =>
 export function resultOf(trial, name) {
   const readings = trial.state === "measured" ? readingsOf(trial, name) : [];
   return readings.reduce((a, b) => a + b, 0) / readings.length;
+}
+
+/**
+ * One reading in full, or the mean of several to a hundredth of their spread.
+ * @param {Message} trial
+ * @param {string} name
+ */
+export function resultShown(trial, name) {
+  const [mean, readings] = [resultOf(trial, name), readingsOf(trial, name)];
+  if (!readings.length) return "";
+  const spread = Math.max(...readings) - Math.min(...readings);
+  return String(spread > 0 ? rounded(mean, spread, 2) : readings[0]);
 }
 
 /**
