@@ -232,11 +232,11 @@ def test_models_of_sequences_show_their_samples(page, own, lab):
     expect(page.get_by_role("region", name="Samples").get_by_role("cell")).to_have_count(8)
 
 
+@pytest.mark.filterwarnings("ignore::leadline.LeadlineWarning")
 def test_each_target_has_its_own_scores(page, own, lab):
-    x = np.repeat(np.linspace(0, 1, 10), 2)
-    noise = np.random.default_rng(0).normal(0, 1000, 20)
-    table = lab.upload({"x": x, "near": x, "far": noise}, "pair")
-    lab.fit("gp", table, target=["near", "far"], name="pair")
+    x = np.linspace(0, 1, 20)
+    table = lab.upload({"x": x, "near": x, "far": 1000 * (-1.0) ** np.arange(20)}, "pair")
+    lab.fit("mlp", table, target=["near", "far"], epochs=2, members=1, name="pair")
     page.goto(f"{own.url}/#/model/pair")
     box(page, "Target").select_option("far")
     rmse = page.get_by_role("region", name="Scores").locator("dd").first

@@ -75,3 +75,10 @@ def test_a_pickle_outlives_the_stored_model(start_server):
     np.testing.assert_array_equal(pickle.loads(saved).predict_proba(x), expected)
     moved = pickle.loads(saved).set_params(server=start_server().address)
     np.testing.assert_array_equal(moved.predict_proba(x), expected)
+
+
+def test_a_frame_with_numbered_columns_keeps_its_texts(server):
+    frame = pd.DataFrame({0: [0.0, 1, 2, 3, 4, 5], 1: ["u", "v"] * 3})
+    y = frame[0] + 10 * (frame[1] == "v")
+    model = LeadlineRegressor("ols", server=server.address).fit(frame, y)
+    assert model.predict(frame.set_axis([1, 0], axis=1)) == pytest.approx(y.to_numpy(), abs=1e-6)

@@ -53,6 +53,19 @@ def test_failures_are_avoided_and_several_directions_are_kept(lab, sampler):
     }
 
 
+def test_a_failure_is_put_where_it_happened_whatever_the_parameters_are_called(lab, sampler):
+    def ledge(trial):
+        x, y = trial.suggest_float("id", 0, 1), trial.suggest_float("y", 0, 1)
+        return math.nan if x == 0.123 else x + y
+
+    study = optuna.create_study(sampler=sampler)
+    study.optimize(ledge, n_trials=2)
+    study.enqueue_trial({"id": 0.123})
+    study.optimize(ledge, n_trials=1)
+    failed = campaigns(lab, study)[0].trials()[-1]
+    assert (failed.state, failed.actual["id"]) == ("infeasible", 0.123)
+
+
 def test_a_space_that_changes_or_runs_out_goes_on(lab, sampler):
     def branching(trial):
         n = trial.suggest_int("n", 0, 3)

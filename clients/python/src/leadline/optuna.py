@@ -20,7 +20,7 @@ from leadline.campaign import Campaign
 from leadline.errors import Finished
 from leadline.lab import Lab, connect
 from leadline.parameters import Choice, ParameterLike, Range
-from leadline.trials import Trial
+from leadline.trials import Experiment, Trial
 
 _Space = dict[str, BaseDistribution]
 _ATTRIBUTE = "leadline_campaign"
@@ -160,7 +160,8 @@ class LeadlineSampler(optuna.samplers.BaseSampler):
             results = _results(study, trial.values if trial.state == TrialState.COMPLETE else None)
             own = known.get(_client(trial))
             if own is None and results and _fits(space, trial):
-                rows.append(_settings(space, trial.params) | results | {"id": _client(trial)})
+                settings = _settings(space, trial.params)
+                rows.append(Experiment(settings, results, labels={"id": _client(trial)}))
             elif own is not None and own.state == "pending" and trial.state.is_finished():
                 _close(campaign, own, space, trial, results)
         if rows:
@@ -182,7 +183,9 @@ def _close(
     campaign: Campaign, pending: Trial, space: _Space, trial: FrozenTrial, results: dict[str, float]
 ) -> None:
     if not results:
-        campaign.infeasible(pending)
+        # It may have failed before it asked for every parameter, and some may have been enqueued.
+        used = {name: one for name, one in space.items() if trial.distributions.get(name) == one}
+        campaign.infeasible(pending, actual=_settings(used, trial.params))
     elif _fits(space, trial):
         campaign.tell(pending, results, actual=_settings(space, trial.params))
     else:

@@ -109,13 +109,17 @@ class _Estimator(base.BaseEstimator):  # type: ignore[misc]
         """A DataFrame keeps its texts and dates. Anything else is numbers."""
         if not reset:
             check_is_fitted(self)
-        named = hasattr(x, "columns") and (reset or hasattr(self, "feature_names_in_"))
-        return validate_data(self, x, reset=reset, skip_check_array=named, **_NUMBERS)
+        framed = hasattr(x, "columns")
+        table = validate_data(self, x, reset=reset, skip_check_array=framed, **_NUMBERS)
+        if framed and not hasattr(self, "feature_names_in_"):
+            # scikit-learn goes by position unless the fit's columns were named with texts.
+            return {f"x{i}": x[name] for i, name in enumerate(x.columns)}
+        return table
 
     def _fit(self, x: Any, y: Array | None, sample_weight: Any) -> None:
         table = self._table(x, reset=True)
         weights = None if sample_weight is None else column_or_1d(sample_weight, dtype=np.float64)
-        check_consistent_length(table, y, weights)
+        check_consistent_length(x if isinstance(table, dict) else table, y, weights)
         if weights is not None and not weights.any():
             raise ValueError("every sample_weight is zero; raise some")
         seed = self.random_state
