@@ -6,6 +6,7 @@
 #include "core/base/spelling.h"
 #include "core/base/status.h"
 #include "core/numeric/gram.h"
+#include "core/physics/openness.h"
 #include "core/physics/pinn_model.h"
 #include "core/physics/residuals.h"
 #include "core/physics/scales.h"
@@ -68,6 +69,8 @@ struct Setup {
   std::vector<std::string> warnings{};
   std::vector<Measured> measured{};
   Trials trials{};
+  // What the problem lacks to have just one solution.
+  std::string lack{};
 
   [[nodiscard]] Network MakeNetwork() const {
     const std::vector<int32_t> widths(options.hidden().begin(), options.hidden().end());
@@ -118,6 +121,7 @@ absl::StatusOr<Setup> SetUp(const TrainingData& data, const v1::PinnOptions& opt
   ASSIGN_OR_RETURN(setup.measured, ReadMeasurements(setup.problem, data, setup.warnings));
   ASSIGN_OR_RETURN(setup.trials, ChooseTrials(setup.problem, setup.measured,
                                               options.enforce() == "hard", setup.warnings));
+  setup.lack = WhatIsLacking(setup.problem, setup.measured);
   return setup;
 }
 
@@ -223,8 +227,9 @@ class PinnLearner final : public TypedLearner<v1::PinnOptions, state::Pinn> {
     for (int f = 0; f < std::ssize(problem.fields); ++f) {
       (*fitted.report.mutable_metrics())["scale:" + problem.fields[f]] = formulation.spreads[f];
     }
-    ASSIGN_OR_RETURN(const Vector noise, WriteVerdict(formulation, scaled, setup.options, solutions,
-                                                      context, fitted.report));
+    ASSIGN_OR_RETURN(const Vector noise,
+                     WriteVerdict(formulation, scaled, setup.options, setup.lack, solutions,
+                                  context, fitted.report));
     ASSIGN_OR_RETURN(fitted.model, MakePinnModel(StateOf(setup, formulation, solutions, noise)));
     return fitted;
   }

@@ -30,6 +30,8 @@ constexpr int kPatience = 4;
 constexpr double kProgress = 0.7;
 // Most problems are solved by then, and marching takes several times as long.
 constexpr int kRoundsBeforeMarching = 8;
+// A residual above this share of the size of its terms is far from solved.
+constexpr double kFar = 10 * kSolved;
 
 class Solver {
  public:
@@ -51,6 +53,10 @@ class Solver {
     RETURN_IF_ERROR(RunAdam());
     if (options_.finish() != "none") {
       RETURN_IF_ERROR(Finish());
+    }
+    if (best_score_ > std::max(kFar, options_.tolerance()) && !measured() &&
+        best_overall_.size() > 0) {
+      solution_.x = best_overall_;
     }
     x_ = solution_.x;
     if (measured() && x_.size() > scaled_.network.size() && x_.size() <= kMostForDense) {
@@ -88,12 +94,16 @@ class Solver {
     ASSIGN_OR_RETURN(findings_, Review(formulation_, window_, scaled_, x_, options_.points(),
                                        least_spread, random_, context_));
     double squares = 0;
+    double overall = 0;
     worst_ = 0;
     for (size_t i = 0; i < findings_.size(); ++i) {
       const Kind kind = formulation_.parts[i].kind;
       const double relative = kind == Kind::kBuiltInCondition ? 0 : findings_[i].relative();
-      squares +=
-          WeightOf(formulation_.parts[i], options_, options_.data_weight()) * relative * relative;
+      const double weight = WeightOf(formulation_.parts[i], options_, options_.data_weight());
+      squares += weight * relative * relative;
+      if (relative > 0) {
+        overall += std::sqrt(weight) * findings_[i].residuals.cwiseAbs().mean() / findings_[i].size;
+      }
       worst_ = kind == Kind::kMeasurements ? worst_ : std::max(worst_, relative);
     }
     score_ = std::sqrt(squares);
@@ -102,6 +112,10 @@ class Solver {
     if (score_ < (measured() ? kNearBest : 1) * best_score_ && window_.high == scaled_.high) {
       best_score_ = std::min(best_score_, score_);
       solution_.x = x_;
+    }
+    if (overall < least_overall_ && window_.high == scaled_.high) {
+      least_overall_ = overall;
+      best_overall_ = x_;
     }
     return absl::OkStatus();
   }
@@ -256,11 +270,19 @@ class Solver {
     constexpr double kMostGrowth = 0.04;
     constexpr int kMostRoundsInSpan = 6;
     const double width = scaled_.high[time] - scaled_.low[time];
+    const Vector before = x_;
     window_.high[time] = scaled_.low[time] + kFirstShare * width;
     RETURN_IF_ERROR(Start());
     for (double share = kFirstShare; share < 1;) {
       for (int round = 0; round < kMostRoundsInSpan && (round == 0 || worst_ > kSolved); ++round) {
         RETURN_IF_ERROR(Round(1.0 / 3));
+      }
+      if (share == kFirstShare && worst_ > kFar) {
+        // The trouble is at the start, so it is not the span's length.
+        x_ = before;
+        marquardt_ = {};
+        window_.high[time] = scaled_.high[time];
+        return EndRound();
       }
       share += std::min(kGrowth * share, kMostGrowth);
       window_.high[time] = share < 1 ? scaled_.low[time] + share * width : scaled_.high[time];
@@ -301,10 +323,14 @@ class Solver {
     gram.conservativeResize(n, n);
     gram.diagonal().array() += kRidge * gram.diagonal().mean();
     ASSIGN_OR_RETURN(const Cholesky factor, Cholesky::Of(gram, context_));
+    const double least_variance = data_weight_ * kSolved * kSolved / static_cast<double>(readings);
     solution_.errors.resize(unknowns);
+    solution_.doubts.resize(unknowns);
     for (Index k = 0; k < unknowns; ++k) {
       const Index at = n - unknowns + k;
-      solution_.errors[k] = std::sqrt(variance * factor.Solve(Vector::Unit(n, at))[at]);
+      const double looseness = factor.Solve(Vector::Unit(n, at))[at];
+      solution_.errors[k] = std::sqrt(variance * looseness);
+      solution_.doubts[k] = std::sqrt(std::max(variance, least_variance) * looseness);
     }
     return absl::OkStatus();
   }
@@ -326,6 +352,10 @@ class Solver {
   double score_ = INFINITY;
   double worst_ = INFINITY;
   double best_score_ = INFINITY;
+  // The best by mean absolute residuals. Where there is a singularity, as at a corner between two
+  // values, the score only says how near to it a point fell, and favours a barely trained network.
+  double least_overall_ = INFINITY;
+  Vector best_overall_;
   Solution solution_;
 };
 

@@ -21,6 +21,9 @@ struct Solution {
   Vector x;
   // The standard errors of those parameters, if there are measurements to give them.
   Vector errors{};
+  // Those, as if the measurements had at least a little noise. Exact ones would otherwise seem to
+  // determine what they cannot, such as both factors of a product.
+  Vector doubts{};
   std::vector<double> losses{};
   int iterations = 0;
 };

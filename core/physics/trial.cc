@@ -146,6 +146,22 @@ absl::StatusOr<std::optional<Onset>> FindOnset(const Problem& problem,
                           : std::nullopt;
 }
 
+// No point would find the spike that a kink puts in the residual, so it would pass as a solution.
+absl::Status CheckSmooth(const Problem& problem, const char* option, Expr formula) {
+  const Probe probe(problem, {});
+  ASSIGN_OR_RETURN(const Matrix points, probe.PointsOf({}));
+  for (const Expr comparison : LeavesOf(formula, Op::kLess)) {
+    const Vector holds = Evaluate(comparison, points, probe.Parameters({}));
+    if (holds.minCoeff() != holds.maxCoeff()) {
+      return InvalidArgument(
+          "option %s: it has a kink or a jump within the domain, from abs, min, max or a "
+          "comparison, which would stay in the solution; give a smooth formula",
+          option);
+    }
+  }
+  return absl::OkStatus();
+}
+
 enum class Hold { kSoft, kMet, kBroken };
 
 absl::StatusOr<std::vector<Hold>> HowConditionsHold(const Problem& problem,
@@ -266,7 +282,10 @@ absl::StatusOr<Trials> ChooseTrials(const Problem& problem, std::span<const Meas
   std::vector<Slices> slices(problem.fields.size());
   for (int field = 0; field < std::ssize(problem.fields); ++field) {
     std::optional<Trial> trial = problem.trials[field];
-    if (!trial && hard && !problem.domain.level) {
+    if (trial) {
+      RETURN_IF_ERROR(CheckSmooth(problem, "trial_a", trial->a));
+      RETURN_IF_ERROR(CheckSmooth(problem, "trial_b", trial->b));
+    } else if (hard && !problem.domain.level) {
       trial = Interpolate(problem, pins, field, std::nullopt, slices[field]);
     }
     if (!problem.trials[field] && slices[field].empty()) {

@@ -118,10 +118,12 @@ absl::Status AddUnknowns(const Problem& problem, std::span<const Solution> solut
     const Expr slope = Partial(expression, problem.graph->Leaf({.op = Op::kParameter, .index = k}));
     double value = 0;
     double error = 0;
+    double doubt = 0;
     for (const Solution& solution : solutions) {
       const auto of = [&](Expr e) { return Evaluate(e, Matrix(1, 0), solution.x.tail(count))[0]; };
       value += of(expression) / std::ssize(solutions);
       error += have_errors ? std::abs(of(slope)) * solution.errors[k] / std::ssize(solutions) : NAN;
+      doubt += have_errors ? std::abs(of(slope)) * solution.doubts[k] / std::ssize(solutions) : 0;
     }
     names.Add(name);
     values.numbers.push_back(value);
@@ -131,7 +133,7 @@ absl::Status AddUnknowns(const Problem& problem, std::span<const Solution> solut
     if (have_errors) {
       absl::StrAppendFormat(report.mutable_summary(), " ± %.2g", error);
     }
-    if (error > std::abs(value) / 2) {
+    if (doubt > std::abs(value) / 2) {
       report.add_warnings(absl::StrFormat(
           "the measurements hardly determine %s; measure where it matters more, or give its value",
           Quoted(name)));
@@ -140,40 +142,63 @@ absl::Status AddUnknowns(const Problem& problem, std::span<const Solution> solut
   return AddTable("unknowns", {std::move(names).Build("name"), values, errors}, report);
 }
 
-// A small residual says nothing of which solution was found, where there are many.
-void WarnIfOpen(const Formulation& formulation, v1::Report& report) {
-  const Problem& problem = formulation.problem;
-  const Domain& domain = problem.domain;
-  if (std::ranges::all_of(formulation.forms, [](Expr form) { return form.Is(0); })) {
-    report.add_warnings(
-        "0 solves this problem, and is the answer given; for another solution, add a condition or "
-        "a measurement that 0 does not meet");
+// In a stiff equation large terms cancel, so a residual that is slight beside them may not be so
+// beside the rate of change that they leave. This is the equation's residual as a share of that
+// rate, or 0 if it has none.
+absl::StatusOr<double> Drift(const Formulation& formulation, const ScaledNetwork& scaled,
+                             const Part& equation, const Matrix& points, const Vector& x,
+                             const Context& context) {
+  const int time = formulation.problem.Time();
+  if (time < 0) {
+    return 0;
   }
-  const bool own_trial = std::ranges::any_of(problem.trials, &std::optional<Trial>::has_value);
-  if (formulation.parts.back().measured != nullptr || domain.level || own_trial ||
-      (problem.fields.size() > 1 && domain.size() > 1)) {
-    return;
-  }
-  for (int v = 0; v < domain.size(); ++v) {
-    auto needed = domain.size() == 1 ? std::ssize(problem.unknowns) : 0;
-    for (int field = 0; field < std::ssize(problem.fields); ++field) {
-      needed += problem.OrderIn(field, v);
+  Graph& graph = *formulation.problem.graph;
+  ASSIGN_OR_RETURN(const Matrix fields, formulation.fields.Values(scaled, x, points, context));
+  const Expr residual = equation.statement.residual;
+  Expr rate = graph.Constant(0);
+  for (const Expr leaf : LeavesOf(residual, Op::kField)) {
+    if (const Node node = leaf.node(); node.orders[time] > 0) {
+      // A field at rest is judged by how far it would have moved over the whole span.
+      const auto values = fields.col(node.index).array();
+      const double usual =
+          (Rms((values - values.mean()).matrix()) + kSolved * values.abs().mean()) /
+          std::pow(graph.width(time), node.orders[time]);
+      rate = rate + Abs(Partial(residual, leaf)) * (Abs(leaf) + usual);
     }
-    const auto given = std::ranges::count_if(
-        problem.conditions, [&](const Statement& one) { return one.place.site[v] != kFree; });
-    if (given < needed) {
+  }
+  const std::array both = {equation.residual, Compose(rate, formulation.forms)};
+  if (rate.Is(0) || !graph.status().ok()) {
+    return 0;
+  }
+  ASSIGN_OR_RETURN(const Matrix values, Readout(both).Values(scaled, x, points, context));
+  return values.col(1).isZero(0) ? 0 : values.col(0).lpNorm<1>() / values.col(1).sum();
+}
+
+// Returns whether it warned.
+absl::StatusOr<bool> WarnIfStiff(const Formulation& formulation, const ScaledNetwork& scaled,
+                                 const std::vector<Finding>& findings, const Vector& x,
+                                 double allowed, const Context& context, v1::Report& report) {
+  constexpr double kLeastCancelling = 10;
+  for (size_t i = 0; i < formulation.problem.equations.size(); ++i) {
+    const Part& part = formulation.parts[i];
+    ASSIGN_OR_RETURN(const double drift,
+                     Drift(formulation, scaled, part, findings[i].points, x, context));
+    if (drift > std::max(allowed, kLeastCancelling * findings[i].relative())) {
       report.add_warnings(absl::StrFormat(
-          "such equations usually need %d conditions at given values of %s, and these have %d; "
-          "this may be one solution of many",
-          needed, Quoted(domain.names[v]), given));
+          "the problem is stiff: the terms of %s nearly cancel, and its residual is %.2g of the "
+          "rate of change that they leave, so the error may be as large; try more points, hidden "
+          "units or max_iterations",
+          Quoted(part.statement.text), drift));
+      return true;
     }
   }
+  return false;
 }
 
 }  // namespace
 
 absl::StatusOr<Vector> WriteVerdict(const Formulation& formulation, const ScaledNetwork& scaled,
-                                    const v1::PinnOptions& options,
+                                    const v1::PinnOptions& options, const std::string& lack,
                                     std::span<const Solution> solutions, const Context& context,
                                     v1::Report& report) {
   const Problem& problem = formulation.problem;
@@ -210,14 +235,21 @@ absl::StatusOr<Vector> WriteVerdict(const Formulation& formulation, const Scaled
     }
   }
   const double relative = findings[worst].relative();
-  const bool solved = relative <= std::max(kSolved, options.tolerance());
+  const double allowed = std::max(kSolved, options.tolerance());
+  const bool solved = relative <= allowed;
+  bool rough = false;
+  if (solved) {
+    ASSIGN_OR_RETURN(rough, WarnIfStiff(formulation, scaled, findings, solutions[0].x, allowed,
+                                        context, report));
+  }
   metrics.insert({"relative_residual", relative});
   metrics["iterations"] = std::ranges::max(solutions, {}, &Solution::iterations).iterations;
   metrics["weights"] = static_cast<double>(scaled.network.size());
-  report.set_converged(solved && agrees);
+  report.set_converged(solved && agrees && !rough);
   report.set_summary(
-      absl::StrFormat("%s%s: on fresh points, the residual is %.1e of the size of its terms",
-                      solved ? "solved" : "not solved",
+      absl::StrFormat("%s%s%s%s: on fresh points, the residual is %.1e of the size of its terms",
+                      solved ? "solved" : "not solved", rough ? " only roughly" : "",
+                      solved && !lack.empty() ? ", but perhaps not uniquely" : "",
                       agrees ? "" : ", and the data disagree with the equations", relative));
   if (!solved) {
     report.add_warnings(absl::StrFormat(
@@ -226,7 +258,14 @@ absl::StatusOr<Vector> WriteVerdict(const Formulation& formulation, const Scaled
         "or max_iterations, or a smaller domain",
         Quoted(formulation.parts[worst].statement.text), relative));
   }
-  WarnIfOpen(formulation, report);
+  if (std::ranges::all_of(formulation.forms, [](Expr form) { return form.Is(0); })) {
+    report.add_warnings(
+        "0 solves this problem, and is the answer given; for another solution, add a condition or "
+        "a measurement that 0 does not meet");
+  }
+  if (!lack.empty()) {
+    report.add_warnings("this may be one solution of many: " + lack);
+  }
   constexpr size_t kMostLosses = 2000;
   const std::vector<double>& losses = solutions[0].losses;
   for (size_t i = 0; i < losses.size(); i += 1 + losses.size() / kMostLosses) {

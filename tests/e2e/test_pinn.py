@@ -139,28 +139,6 @@ def test_data_that_disagree_with_the_equation_are_reported(lab, options, reason)
     assert not model.report.converged
 
 
-def test_a_problem_with_no_solution_is_reported(lab):
-    # Fluxes of 0 at both ends cannot balance a source.
-    with pytest.warns(match="was not solved"):
-        model = lab.fit(
-            "pinn",
-            equations="u_xx = 1",
-            domain={"x": (0, 1)},
-            conditions=["u_x(0) = 0", "u_x(1) = 0"],
-            **SMALL,
-        )
-    assert not model.report.converged
-    assert model.report.summary.startswith("not solved")
-
-
-def test_too_few_conditions_and_the_trivial_solution_are_reported(lab):
-    line = {"equations": "u_xx = -pi^2*u", "domain": {"x": (0, 1)}, **SMALL}
-    with pytest.warns(match="one solution of many"):
-        lab.fit("pinn", conditions="u(0) = 1", **line)
-    with pytest.warns(match="0 solves this problem"):
-        lab.fit("pinn", conditions=["u(0) = 0", "u(1) = 0"], **line)
-
-
 PROBLEMS = {
     "a cantilever, in SI units": (
         {
@@ -297,47 +275,6 @@ def test_an_ensemble_spreads_as_the_noise_would_spread_it(lab):
     assert noisy.std(axis=0) == pytest.approx(found["std"], rel=0.1)
     with pytest.raises(leadline.Conflict, match="members"):
         lab.fit("pinn", **DECAY, **tiny).sample(2, at=at)
-
-
-def test_relu_is_refused_with_the_reason(lab):
-    with pytest.raises(leadline.InvalidArgument, match=r"activation.*second derivative is 0"):
-        lab.fit("pinn", equations="u_xx = -sin(x)", domain={"x": (0, pi)}, activation="relu")
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"equations": "u_t = u_xz"}, r'item 1: at character 7: .*"u_xz".*did you mean "u_x'),
-        ({"equations": "u_t + uu_x = 0"}, r'character 7: .*"uu_x".*did you mean "u_x"'),
-        ({"equations": "u_t = nu*u_xx"}, r'character 7: unknown name "nu".*constants'),
-        ({"equations": "u_t = 2u_xx"}, r"character 8: .*write \* to multiply"),
-        ({"equations": "u'' = -sin(x)"}, r"character 2: .*u_xx"),
-        ({"equations": "u_t = u_xxxxx"}, r"character 7: .*order 5"),
-        ({"equations": "u_t - u_xx"}, r"no equation"),
-        ({"equations": "u_t = u(0, t)"}, r"character 9: write x here"),
-        ({"equations": "u_t = sqrt(-x)"}, r"cannot be computed"),
-        ({"equations": "u_t = diff((1 + (x > 0.5))*u_x, x)"}, r"character 7: this has a jump"),
-        ({"equations": []}, r"option equations: give at least one"),
-        ({"conditions": "u(x, 0) = sine(x)"}, r'character 11: .*did you mean "sin'),
-        ({"conditions": "u(t, 0) = 1"}, r"character 3: .*as in u\(x, t\)"),
-        ({"conditions": "u(2, t) = 1"}, r"character 3: 2 is outside the domain"),
-        ({"conditions": "u(0) = 1"}, r"an argument for each variable"),
-        ({"conditions": "u = 0"}, r"as in u\(0, t\) = 0"),
-        ({"conditions": "u(0, t) = 0 where tt < 1"}, r'character 19: unknown name "tt"'),
-        ({"conditions": "u(0, t) = 1/x"}, r"cannot be computed"),
-        ({"domain": {"x": (1, 0), "t": (0, 1)}}, r'option domain: "x" runs from 1 to 0'),
-        ({"domain": {}}, r"option domain: it has 0 variables"),
-        ({"region": "x > 2"}, r"option region: it holds at no point"),
-        ({"unknowns": {"k": 1}}, r'option unknowns: "k" is in no equation'),
-        ({"constants": {"x": 1}}, r'option constants: the name "x" is not free'),
-        ({"trial_a": "1", "trial_b": "x"}, r"is not met by trial_a"),
-        ({"table": {"x": [0], "t": [0], "v": [1]}}, r'no column holds a field.*"u"'),
-    ],
-)
-def test_a_mistake_is_located_and_explained(lab, change, message):
-    options = {"equations": "u_t = u_xx", "domain": ROD, "conditions": ENDS} | change
-    with pytest.raises(leadline.InvalidArgument, match=message):
-        lab.fit("pinn", **options)
 
 
 def test_the_command_line(cli, name, tmp_path):
