@@ -50,7 +50,8 @@ class Body {
     const int64_t size = text_.size() + bytes.size();
     const int64_t more = std::max<int64_t>(size - kSmallBodyBytes, 0) - counted_;
     counted_ += more;
-    if ((in_flight_ += more) > kMostBytesInFlight && more > 0) {
+    const int64_t all = in_flight_.fetch_add(more) + more;
+    if (all > kMostBytesInFlight && more > 0) {
       status_ = absl::ResourceExhaustedError(
           "the server is reading too many large requests; try again shortly");
     } else if (size > kMostBodyBytes) {

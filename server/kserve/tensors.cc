@@ -3,7 +3,6 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <map>
 #include <numeric>
 
@@ -29,12 +28,11 @@ bool ReadRaw(std::string_view raw, v1::Column& column) {
 
 bool ReadRawTexts(std::string_view raw, v1::Column& column) {
   for (uint32_t size = 0; raw.size() >= sizeof(size); raw.remove_prefix(size)) {
-    std::memcpy(&size, raw.data(), sizeof(size));
-    raw.remove_prefix(sizeof(size));
+    raw.remove_prefix(raw.copy(reinterpret_cast<char*>(&size), sizeof(size)));
     if (size > raw.size()) {
       return false;
     }
-    column.add_texts(raw.data(), size);
+    column.add_texts(std::string(raw.substr(0, size)));
   }
   return raw.empty();
 }

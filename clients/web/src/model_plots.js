@@ -39,7 +39,15 @@ export function plotLosses(holder, along, curves) {
     axis(along),
     axis(
       "Loss",
-      low > 0 && high > 100 * low ? { type: "logarithmic", ticks: { maxTicksLimit: 6 } } : {},
+      low > 0 && high > 100 * low
+        ? {
+            type: "logarithmic",
+            ticks: {
+              maxTicksLimit: 6,
+              callback: (/** @type {number} */ at) => at.toExponential(0),
+            },
+          }
+        : {},
     ),
   );
 }
