@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CONFIG = ROOT / ".clang-tidy"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "leadline" / "clang-tidy"
-RECENT_SECONDS = 6 * 3600
+RECENT_SECONDS = 3 * 3600
 GROUP_SIZE = 20
 
 
