@@ -276,7 +276,7 @@ def test_mistakes_are_named(lab, options, message):
 
 @BOTH
 def test_the_analyses_score_a_labelled_models_rows(lab, algorithm):
-    x, modes = ring(60)
+    x, modes = ring(400)
     model = lab.fit(algorithm, x, modes % 2, epochs=2)
     expected = model.predict(x)["squared_error"].mean()
     assert model.evaluate(x).metrics["squared_error"] == pytest.approx(expected)
