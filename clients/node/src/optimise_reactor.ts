@@ -13,7 +13,8 @@ import { GaussianProcessService } from "./generated/leadline/v1/gaussian_process
 import { Reactor } from "./generated/reactor_pb.js";
 
 const campaign = "reactor-node";
-const transient = [Code.Unavailable, Code.Canceled, Code.Aborted];
+// A connection that is cut during a call can come back as any of these.
+const transient = [Code.Unavailable, Code.Canceled, Code.Aborted, Code.Unknown, Code.Internal];
 
 /** Sends the same request until it is answered, for up to a minute. */
 const retry: Interceptor = (send) => async (request) => {

@@ -42,6 +42,13 @@ import reactor.RunRequest;
  */
 public final class OptimiseReactor {
   private static final String CAMPAIGN = "reactor-java";
+  // A connection that is cut during a write can also come back as UNKNOWN or INTERNAL.
+  private static final List<Status.Code> PASSING =
+      List.of(
+          Status.Code.UNAVAILABLE,
+          Status.Code.CANCELLED,
+          Status.Code.UNKNOWN,
+          Status.Code.INTERNAL);
 
   private OptimiseReactor() {}
 
@@ -67,8 +74,7 @@ public final class OptimiseReactor {
       try {
         return method.apply(request);
       } catch (StatusRuntimeException failure) {
-        Status.Code code = failure.getStatus().getCode();
-        boolean passing = code == Status.Code.UNAVAILABLE || code == Status.Code.CANCELLED;
+        boolean passing = PASSING.contains(failure.getStatus().getCode());
         if (!passing || Instant.now().isAfter(deadline)) {
           throw failure;
         }
